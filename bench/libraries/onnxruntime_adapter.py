@@ -1,0 +1,61 @@
+"""ONNX Runtime, with the filter as a constant of the model so that it is packed ahead."""
+
+import functools
+
+import numpy as np
+import onnxruntime
+from onnx import helper, numpy_helper
+
+from bench.cases import Case
+from bench.convolution import ConvolutionJob
+from bench.errors import UnsupportedError
+from bench.jobs import Prepared
+
+_OPTIONS = onnxruntime.SessionOptions()
+
+
+def start(threads: int) -> str:
+    _OPTIONS.intra_op_num_threads = threads
+    _OPTIONS.inter_op_num_threads = 1
+    return str(onnxruntime.__version__)
+
+
+def prepare(job: ConvolutionJob) -> Prepared:
+    case = job.case
+    if case.pass_name == "backprop_filter":
+        raise UnsupportedError("no filter gradient")
+    role = "x" if case.pass_name == "forward" else "dy"
+    session = onnxruntime.InferenceSession(
+        _model(case, role), _OPTIONS, providers=["CPUExecutionProvider"]
+    )
+    call = functools.partial(session.run, ["result"], {role: case.operand(role)})
+    return Prepared(call, lambda results: results[0])
+
+
+def _model(case: Case, role: str) -> bytes:
+    layer = case.layer
+    attributes = {
+        "kernel_shape": layer.kernel,
+        "strides": layer.stride,
+        "pads": layer.padding * 2,
+        "dilations": layer.dilation,
+        "group": layer.groups,
+    }
+    operation = "Conv"
+    if case.pass_name == "backprop_input":
+        operation = "ConvTranspose"
+        axes = zip(layer.size, layer.padding, layer.span, layer.stride, strict=True)
+        attributes["output_padding"] = [
+            (size + 2 * pad - span) % stride for size, pad, span, stride in axes
+        ]
+    element = helper.np_dtype_to_tensor_dtype(np.dtype(case.dtype))
+    graph = helper.make_graph(
+        [helper.make_node(operation, [role, "w"], ["result"], **attributes)],
+        layer.name,
+        [helper.make_tensor_value_info(role, element, case.shape(role))],
+        [helper.make_tensor_value_info("result", element, case.shape(case.result_role))],
+        [numpy_helper.from_array(case.operand("w"), "w")],
+    )
+    # Old versions, since the onnx package is often newer than the runtime.
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    return bytes(model.SerializeToString())

@@ -1,0 +1,63 @@
+"""The options that choose convolution rows, shared by the suites that run layers."""
+
+import argparse
+import fnmatch
+import functools
+from pathlib import Path
+
+from bench.cases import FORMATS, PASSES, Case
+from bench.errors import UsageError
+from bench.layer_file import read_layers
+from bench.layers import Layer
+
+ALGORITHMS = ("auto", "direct", "winograd", "col2im", "col2im_contraction", "col2im_shards")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("rows")
+    default = Path(__file__).with_name("layers.csv")
+    group.add_argument("--csv", type=Path, default=default, help="layers (bench/layers.csv)")
+    add = functools.partial(group.add_argument, nargs="+", action="extend")
+    add("--layer", metavar="NAME", help="names, or patterns such as 'resnet-*'")
+    add("--family", metavar="NAME")
+    add("--pass", dest="passes", choices=PASSES)
+    add("--format", dest="formats", choices=FORMATS)
+    group.add_argument("--dtype", choices=("float32", "float64", "float16"), default="float32")
+    group.add_argument(
+        "--values",
+        choices=("zero-mean", "relu"),
+        default="zero-mean",
+        help="relu sets the negative half of x and dy to zero",
+    )
+
+
+def selected_cases(options: argparse.Namespace) -> list[Case]:
+    layers = _narrow(read_layers(options.csv), "family", options.family)
+    return [
+        case
+        for layer in _narrow(layers, "name", options.layer)
+        for case in cases_of(layer, options)
+    ]
+
+
+def cases_of(layer: Layer, options: argparse.Namespace) -> list[Case]:
+    return [
+        Case(layer, pass_name, data_format, options.dtype, options.values)
+        for pass_name in PASSES
+        if pass_name in (options.passes or PASSES)
+        for data_format in FORMATS
+        if data_format in (options.formats or FORMATS)
+    ]
+
+
+def _narrow(layers: list[Layer], attribute: str, patterns: list[str] | None) -> list[Layer]:
+    if not patterns:
+        return layers
+    known = list(dict.fromkeys(getattr(layer, attribute) for layer in layers))
+    wanted: set[str] = set()
+    for pattern in patterns:
+        matches = [pattern] if pattern in known else fnmatch.filter(known, pattern)
+        if not matches:
+            raise UsageError(f"no layer has the {attribute} {pattern!r}; try {', '.join(known)}")
+        wanted.update(matches)
+    return [layer for layer in layers if getattr(layer, attribute) in wanted]
