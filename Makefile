@@ -1,0 +1,63 @@
+# Each target makes .venv and builds the package into it when needed.
+PYTHON ?= python3
+WERROR ?= OFF
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+
+VENV := .venv
+BIN := $(CURDIR)/$(VENV)/bin
+BUILD := build/package
+PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
+
+# Directories are listed too, so that deleting a file causes a new build.
+SOURCES := CMakeLists.txt pyproject.toml \
+	$(shell find csrc src third_party -name __pycache__ -prune -o ! -name '*.so' -print)
+CPP_FILES = $(shell find csrc bench tests -name '*.h' -o -name '*.cc' -o -name '*.cpp')
+CPP_UNITS = $(filter csrc/%,$(filter-out %.h,$(CPP_FILES)))
+
+# Prints the requirements of one extra, so that its tools can be installed without a new build.
+EXTRA = "$(BIN)/python" -c 'import importlib.metadata as m, sys; \
+	print(*(r.split(";")[0] for r in m.requires("fastconv") if f"\"{sys.argv[1]}\"" in r), sep="\n")'
+
+.PHONY: build demo test lint format clean
+.DELETE_ON_ERROR:
+
+build: $(VENV)/.built-$(WERROR)
+
+demo: build
+	"$(BIN)/python" -m fastconv $(ARGS)
+
+test: build $(VENV)/.extra-test
+	"$(BIN)/python" -m pytest $(ARGS)
+
+lint: build $(VENV)/.extra-lint
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/clang-format" --dry-run --Werror $(CPP_FILES)
+	printf '%s\n' $(CPP_UNITS) | xargs -P $(JOBS) -n 1 "$(BIN)/clang-tidy" --quiet -p $(BUILD) \
+		--extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument
+
+format: $(VENV)/.extra-lint
+	"$(BIN)/ruff" check --fix-only --quiet .
+	"$(BIN)/ruff" format .
+	"$(BIN)/clang-format" -i $(CPP_FILES)
+
+clean:
+	rm -rf $(VENV) build
+
+# The build tools live in .venv, not in pip's throwaway environment, so that builds are incremental.
+$(VENV)/.tools:
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) "scikit-build-core>=0.11" "pybind11>=3.0" cmake ninja
+	touch $@
+
+$(VENV)/.built-$(WERROR): $(VENV)/.tools $(SOURCES)
+	PATH="$(BIN):$$PATH" SKBUILD_BUILD_DIR=$(BUILD) \
+		SKBUILD_CMAKE_DEFINE="FASTCONV_WERROR=$(WERROR);CMAKE_EXPORT_COMPILE_COMMANDS=ON" \
+		$(PIP) --no-build-isolation .
+	rm -f $(VENV)/.built-*
+	touch $@
+
+$(VENV)/.extra-%: pyproject.toml | build
+	$(EXTRA) $* > $@
+	$(PIP) -r $@
