@@ -1,0 +1,143 @@
+"""All that follows from a call's shapes, dtypes and options, worked out once and cached."""
+
+import marshal
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import _arguments, _dtypes, _fastconv
+from ._arguments import Options
+from ._arrays import ALIGNED_FROM_BYTES, aligned_empty, check_allocatable
+from ._dtypes import DType
+from ._fastconv import get_isa, get_num_threads
+from ._problem import Function, Problem, Request
+from ._slips import resolve
+from ._types import Array, Shape
+
+_ALGORITHMS = ("auto", "direct", "col2im", "col2im_contraction", "col2im_shards", "winograd")
+_ACTIVATIONS = (None, "relu", "relu6")
+
+# Several times the passes of a large network. A full cache is emptied, which needs no lock and no
+# bookkeeping on a hit, and an entry takes well under a millisecond to make again.
+CACHE_ENTRIES = 1024
+
+# Later versions write equal values differently, depending on their reference counts.
+_MARSHAL_VERSION = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A checked call, ready to be run on any arrays of the same shapes and dtypes."""
+
+    problem: Problem
+    operation: _fastconv.Operation
+    packing_key: bytes
+    shape: Shape
+    dtype: DType
+    accumulator: DType
+    bias_shape: Shape
+    operand_dtypes: tuple[DType, DType]  # in which the core is given them
+    converts: bool  # whether an operand needs a cast or a view
+    allocate: Callable[[Shape, DType], Array]
+
+
+cache: dict[tuple[object, ...], Call] = {}
+
+
+def prepare(
+    function: Function, first: Array, second: Array, values: tuple[object, ...], packed: bool
+) -> Call:
+    """Find or make the Call. `values` are the caller's options, in the order of Options."""
+    threads = get_num_threads()
+    key = (
+        function,
+        first.shape,
+        first.dtype,
+        second.shape,
+        second.dtype,
+        packed,
+        threads,
+        get_isa(),
+    )
+    call = cache.get((key, _spell(values)))
+    if call is not None:
+        return call
+
+    # Only options that are plain and valid are stored, so nothing else can match an entry.
+    options = _arguments.plain_options(*values)
+    spelling = _spell(tuple(options))
+    call = cache.get((key, spelling))
+    if call is None:
+        request = Request(function, first.shape, second.shape, options)
+        call = _build(request, (first.dtype, second.dtype), packed, threads)
+        if len(cache) >= CACHE_ENTRIES:
+            cache.clear()
+        if spelling is not None:
+            cache[key, spelling] = call
+    return call
+
+
+def _spell(values: tuple[object, ...]) -> bytes | None:
+    """Options as a key.
+
+    As they stand, 1, 1.0 and True are equal and lists are unhashable. Marshalling tells types
+    apart at any depth, and is far quicker than walking the values in Python.
+    """
+    try:
+        return marshal.dumps(values, _MARSHAL_VERSION)  # type: ignore[arg-type]
+    except ValueError:
+        return None
+
+
+def _build(request: Request, dtypes: tuple[DType, DType], packed: bool, threads: int) -> Call:
+    for operand, name in zip(dtypes, request.function.operands, strict=True):
+        _dtypes.check_supported(operand, name)
+    problem = resolve(request)
+    dtype = _dtypes.result_dtype(*dtypes)
+    shape = problem.result_shape
+    check_allocatable(shape, dtype)
+
+    w, options = problem.filter, request.options
+    operation = _fastconv.Operation(
+        kind=request.function.kind,
+        dtype=dtype.name,
+        batch=problem.batch,
+        groups=w.groups,
+        input_channels=w.sizes.inputs,
+        output_channels=w.sizes.outputs // w.groups,
+        input_size=problem.input_size,
+        output_size=problem.output_size,
+        kernel_size=w.sizes.kernel,
+        stride=[window.stride for window in w.windows],
+        dilation=[window.dilation for window in w.windows],
+        padding_before=[before for before, _ in problem.padding],
+        channels_last=w.layout.channels_last,
+        filter_axes=w.layout.filter_axes,
+        activation=_activation(options),
+        algorithm=_arguments.choice(options.algorithm, "algorithm", _ALGORITHMS),
+        packed=packed,
+        threads=threads,
+    )
+    accumulator = _dtypes.accumulator_dtype(dtype)
+    first, second = (_dtypes.readable_dtype(operand, accumulator) for operand in dtypes)
+    large = math.prod(shape) * dtype.itemsize >= ALIGNED_FROM_BYTES
+    return Call(
+        problem=problem,
+        operation=operation,
+        packing_key=operation.packing_key,
+        shape=shape,
+        dtype=dtype,
+        accumulator=accumulator,
+        bias_shape=(shape[w.layout.channel_axis],),
+        operand_dtypes=(first, second),
+        converts=(first, second) != dtypes or any(map(_dtypes.is_bfloat16, dtypes)),
+        allocate=aligned_empty if large else np.empty,
+    )
+
+
+def _activation(options: Options) -> str | None:
+    if options.activation is None:
+        return None
+    return _arguments.choice(options.activation, "activation", _ACTIVATIONS)

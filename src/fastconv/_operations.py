@@ -1,0 +1,131 @@
+"""The four convolution operations."""
+
+from typing import SupportsIndex
+
+from numpy.typing import ArrayLike
+
+from ._execute import execute
+from ._packed_filter import PackedFilter
+from ._problem import BACKPROP_FILTER, BACKPROP_INPUT, CONV, TRANSPOSE
+from ._types import Array, Integers, Padding
+
+# Each function hands on its options as a bare tuple, in the order of Options' fields. Building
+# the named tuple itself would be a good part of a small call's time.
+
+
+def conv(
+    x: ArrayLike,
+    w: ArrayLike | PackedFilter,
+    bias: ArrayLike | None = None,
+    *,
+    activation: str | None = None,
+    stride: Integers = 1,
+    padding: Padding = 0,
+    dilation: Integers = 1,
+    groups: SupportsIndex = 1,
+    data_format: str = "channels_last",
+    filter_format: str | None = None,
+    algorithm: str = "auto",
+    out: Array | None = None,
+) -> Array:
+    """Cross-correlate a batch `x` with the filter `w` over one, two or three spatial axes.
+
+    Args:
+        x: `(N, *size, C)` channels-last or `(N, C, *size)` channels-first.
+        w: `(*kernel, C // groups, O)` channels-last or `(O, C // groups, *kernel)`
+            channels-first, unless `filter_format` says otherwise.
+        bias: One entry per channel of the result.
+        activation: None, "relu" or "relu6", applied after the bias.
+        stride: One integer, or one per spatial axis.
+        padding: "valid", "same", "full", "causal", one integer, one per spatial axis, or one
+            `(before, after)` pair per spatial axis.
+        dilation: One integer, or one per spatial axis.
+        groups: How many independent parts the channels fall into; `C` for depthwise.
+        data_format: "channels_last", "channels_first", or letters such as "NHWC" and "NCHW".
+        filter_format: An order of O, I and the spatial letters, such as "OHWI".
+        algorithm: "auto", "direct" or "winograd".
+        out: An array of the result's shape and dtype, to be overwritten and returned.
+
+    Returns:
+        `out`, or a new C-contiguous array in `data_format`.
+    """
+    options = (stride, padding, dilation, groups, data_format, filter_format, algorithm, activation)
+    return execute(CONV, x, w, bias, out, options)
+
+
+def conv_backprop_input(
+    dy: ArrayLike,
+    w: ArrayLike | PackedFilter,
+    input_shape: Integers,
+    *,
+    stride: Integers = 1,
+    padding: Padding = 0,
+    dilation: Integers = 1,
+    groups: SupportsIndex = 1,
+    data_format: str = "channels_last",
+    filter_format: str | None = None,
+    algorithm: str = "auto",
+    out: Array | None = None,
+) -> Array:
+    """Return the gradient of `conv(x, w)` with respect to `x`, given that of its result, `dy`.
+
+    `input_shape` is the shape of `x`, whole or the spatial sizes alone. The options are those of
+    the forward convolution; see `conv`. `algorithm` may also be "col2im", or "col2im_contraction"
+    or "col2im_shards" to force one of its strategies.
+    """
+    options = (stride, padding, dilation, groups, data_format, filter_format, algorithm)
+    return execute(BACKPROP_INPUT, dy, w, None, out, options + (None, input_shape))
+
+
+def conv_backprop_filter(
+    dy: ArrayLike,
+    x: ArrayLike,
+    filter_shape: Integers,
+    *,
+    stride: Integers = 1,
+    padding: Padding = 0,
+    dilation: Integers = 1,
+    groups: SupportsIndex = 1,
+    data_format: str = "channels_last",
+    filter_format: str | None = None,
+    algorithm: str = "auto",
+    out: Array | None = None,
+) -> Array:
+    """Return the gradient of `conv(x, w)` with respect to `w`, given that of its result, `dy`.
+
+    `filter_shape` is the whole shape of `w`. It and the result are in `filter_format`. The options
+    are those of the forward convolution; see `conv`.
+    """
+    options = (stride, padding, dilation, groups, data_format, filter_format, algorithm)
+    return execute(BACKPROP_FILTER, dy, x, None, out, options + (None, filter_shape))
+
+
+def conv_transpose(
+    x: ArrayLike,
+    w: ArrayLike | PackedFilter,
+    bias: ArrayLike | None = None,
+    *,
+    output_padding: Integers | None = None,
+    output_shape: Integers | None = None,
+    activation: str | None = None,
+    stride: Integers = 1,
+    padding: Padding = 0,
+    dilation: Integers = 1,
+    groups: SupportsIndex = 1,
+    data_format: str = "channels_last",
+    filter_format: str | None = None,
+    algorithm: str = "auto",
+    out: Array | None = None,
+) -> Array:
+    """Transposed convolution: element `i` and tap `j` add into `i * stride + j * dilation - crop`.
+
+    `w` is the filter of the convolution whose adjoint this is, so its `O` counts the channels of
+    `x`: `(*kernel, out, in)` channels-last and `(in, out, *kernel)` channels-first.
+
+    The result's size follows Keras for named paddings and PyTorch for numeric ones. Either
+    `output_padding` (less than `max(stride, dilation)`) or `output_shape` (whole, or the spatial
+    sizes alone) picks another. "causal" padding is refused. For the other arguments see `conv`
+    and `conv_backprop_input`.
+    """
+    options = (stride, padding, dilation, groups, data_format, filter_format, algorithm, activation)
+    return execute(TRANSPOSE, x, w, bias, out, options + (output_shape, output_padding))
