@@ -45,8 +45,9 @@ def core_view(array: Array) -> Array:
 
 def as_bias(value: object, shape: Shape, accumulator: DType) -> Array:
     """Check a bias and return it contiguous, in the accumulator's dtype."""
-    bias = as_array(value, "bias")
-    if bias.dtype != accumulator:
+    bias = value if type(value) is np.ndarray else as_array(value, "bias")
+    cast = bias.dtype != accumulator
+    if cast:
         check_supported(bias.dtype, "bias")
         if is_float(bias.dtype) and not is_float(accumulator):
             raise TypeError(
@@ -58,9 +59,9 @@ def as_bias(value: object, shape: Shape, accumulator: DType) -> Array:
             f"bias must have shape {shape}, one entry per channel of the result, got {bias.shape}"
         )
     flags = bias.flags
-    if bias.dtype == accumulator and flags.c_contiguous and flags.aligned:
-        return bias
-    return bias.astype(accumulator, order="C")
+    if cast or not (flags.c_contiguous and flags.aligned):
+        return bias.astype(accumulator, order="C")
+    return bias
 
 
 def check_allocatable(shape: Shape, dtype: DType) -> None:
@@ -82,7 +83,7 @@ def aligned_empty(shape: Shape, dtype: DType) -> Array:
     except MemoryError:
         raise MemoryError(f"cannot allocate a result of shape {shape} and dtype {dtype}") from None
     # Several times quicker than memory.ctypes.data.
-    address = ctypes.addressof(ctypes.c_char.from_buffer(memory.data))
+    address = ctypes.addressof(ctypes.c_char.from_buffer(memory))  # type: ignore[arg-type]
     return np.ndarray(shape, dtype, memory, -address % _CACHE_LINE)
 
 

@@ -1,9 +1,11 @@
 """All that follows from a call's shapes, dtypes and options, worked out once and cached."""
 
+import contextlib
 import marshal
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -47,11 +49,18 @@ cache: dict[tuple[object, ...], Call] = {}
 
 
 def prepare(
-    function: Function, first: Array, second: Array, values: tuple[object, ...], packed: bool
+    function: Function, first: Array, second: Array, values: tuple[Any, ...], packed: bool
 ) -> Call:
     """Find or make the Call. `values` are the caller's options, in the order of Options."""
+    # As keys, 1, 1.0 and True are equal and lists are unhashable. Marshalling tells types apart at
+    # any depth, and is far quicker than walking the values in Python.
+    try:
+        spelling = marshal.dumps(values, _MARSHAL_VERSION)
+    except ValueError:
+        spelling = None
     threads = get_num_threads()
     key = (
+        spelling,
         function,
         first.shape,
         first.dtype,
@@ -61,34 +70,24 @@ def prepare(
         threads,
         get_isa(),
     )
-    call = cache.get((key, _spell(values)))
+    call = cache.get(key)
     if call is not None:
         return call
 
-    # Only options that are plain and valid are stored, so nothing else can match an entry.
+    # NumPy values marshal as bare bytes, whatever their dtype. So entries are stored under plain,
+    # valid options alone, and other spellings find them by being made plain first.
     options = _arguments.plain_options(*values)
-    spelling = _spell(tuple(options))
-    call = cache.get((key, spelling))
-    if call is None:
-        request = Request(function, first.shape, second.shape, options)
-        call = _build(request, (first.dtype, second.dtype), packed, threads)
-        if len(cache) >= CACHE_ENTRIES:
-            cache.clear()
-        if spelling is not None:
-            cache[key, spelling] = call
+    plain_values: tuple[Any, ...] = options[: len(values)]
+    with contextlib.suppress(ValueError):  # Such options are invalid, and _build will say why.
+        key = (marshal.dumps(plain_values, _MARSHAL_VERSION), *key[1:])
+        if (call := cache.get(key)) is not None:
+            return call
+    request = Request(function, first.shape, second.shape, options)
+    call = _build(request, (first.dtype, second.dtype), packed, threads)
+    if len(cache) >= CACHE_ENTRIES:
+        cache.clear()
+    cache[key] = call
     return call
-
-
-def _spell(values: tuple[object, ...]) -> bytes | None:
-    """Options as a key.
-
-    As they stand, 1, 1.0 and True are equal and lists are unhashable. Marshalling tells types
-    apart at any depth, and is far quicker than walking the values in Python.
-    """
-    try:
-        return marshal.dumps(values, _MARSHAL_VERSION)  # type: ignore[arg-type]
-    except ValueError:
-        return None
 
 
 def _build(request: Request, dtypes: tuple[DType, DType], packed: bool, threads: int) -> Call:
