@@ -11,8 +11,8 @@ PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
 # Directories are listed too, so that deleting a file causes a new build.
 SOURCES := CMakeLists.txt pyproject.toml \
 	$(shell find csrc src third_party -name __pycache__ -prune -o ! -name '*.so' -print)
-CPP_FILES = $(shell find csrc bench tests -name '*.h' -o -name '*.cc' -o -name '*.cpp')
-CPP_UNITS = $(filter csrc/%,$(filter-out %.h,$(CPP_FILES)))
+CPP_FILES = $(shell find csrc bench tests -name '*.hpp' -o -name '*.cpp')
+CPP_UNITS = $(filter csrc/%.cpp,$(CPP_FILES))
 
 # Prints the requirements of one extra, so that its tools can be installed without a new build.
 EXTRA = "$(BIN)/python" -c 'import importlib.metadata as m, sys; \
