@@ -1,0 +1,62 @@
+"""The package's public face: its names, its demonstration and the examples in its manual."""
+
+import doctest
+import re
+from pathlib import Path
+
+import pytest
+
+import fastconv
+from fastconv import _demo
+
+ROOT = Path(__file__).parent.parent
+
+
+def test_everything_else_is_private():
+    public = {name for name in vars(fastconv) if not name.startswith("_")}
+    assert public == set(fastconv.__all__) - {"__version__"}
+
+
+def test_version_matches_pyproject():
+    assert f'\nversion = "{fastconv.__version__}"\n' in (ROOT / "pyproject.toml").read_text()
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/reference.md", "docs/layouts.md"])
+def test_examples_in_the_manual(page):
+    examples = "\n".join(re.findall(r"```pycon\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
+    test = doctest.DocTestParser().get_doctest(examples, {}, page, page, 0)
+    failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
+    assert attempted
+    assert not failed
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--batch 1",
+        "--size 40 --kernel 5 --dilation 2 --padding causal --dtype float64 --threads 3",
+        "--size 9x8 --kernel 1x3 --stride 2 --groups 4 --data-format NCHW --algorithm col2im",
+        "--size 3x4x5 --padding 1x0x2 --in-channels 3 --dtype float16",
+    ],
+)
+def test_demo(flags, capsys, monkeypatch):
+    monkeypatch.setattr(_demo, "_TIMING_SECONDS", 0)
+    assert _demo.main(flags.split()) == 0
+    printed = capsys.readouterr().out
+    assert all(word in printed for word in ("algorithm", "NumPy", "GFLOP/s", "(ok)"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--size big", "expected a form like"),
+        ("--size 2x2x2x2", "--size must have 1 to 3 entries"),
+        ("--kernel 3x3x3", "--kernel must have one entry"),
+        ("--groups 5", "--groups must divide"),
+        ("--stride 0", "must be at least 1"),
+    ],
+)
+def test_demo_explains_bad_flags(flags, message, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        _demo.main(flags.split())
+    assert message in capsys.readouterr().err
