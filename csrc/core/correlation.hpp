@@ -1,0 +1,61 @@
+// The one geometry. A part of a correlation is again a correlation, so the drivers cut a problem
+// into small ones and no method knows where in the whole its part lies.
+#pragma once
+
+#include <array>
+#include <numeric>
+
+#include "core/tensor.hpp"
+
+namespace fastconv {
+
+// Along one axis, output p and tap t meet input p * stride + t * dilation - padding.
+// The padding may be negative, and inputs outside the tensor are zero.
+struct Sampling {
+  Index stride = 1;
+  Index dilation = 1;
+  Index padding = 0;
+
+  // Taps `tap_period` apart read the same inputs, shifted by `output_period` outputs.
+  Index tap_period() const { return stride == 1 ? 1 : stride / std::gcd(stride, dilation); }
+  Index output_period() const { return dilation == 1 ? 1 : dilation / std::gcd(stride, dilation); }
+};
+
+// A range on each axis.
+using Box = std::array<Range, kAxes>;
+
+struct Correlation {
+  Tensor input;
+  Tensor filter;
+  Tensor output;
+  std::array<Sampling, kAxes> sampling{};  // Only the spatial entries have a meaning.
+  // Input and output trade places in the sampling rule: inputs are scattered, not gathered.
+  bool transposed = false;
+
+  // Keeps a range of the output's images, groups, channels or positions.
+  void narrow_output(Axis axis, const Range& range);
+  // Keeps a range of the terms of each sum: input channels or taps.
+  void narrow_reduction(Axis axis, const Range& range);
+
+  // The same for a box, whose ranges may run past the end.
+  Correlation output_part(const Box& box) const;
+  Correlation reduction_part(const Box& box) const;
+
+  Index taps() const { return product(filter.size, kSpatialAxes); }
+  Index pixels() const { return product(output.size, kPixelAxes); }
+};
+
+// The transposed correlation that takes the gradient of `forward`'s output to that of its input.
+Correlation adjoint(const Correlation& forward);
+
+// A transposed correlation is a set of plain ones, its phases: outputs a stride apart meet the
+// same taps. No zeros are inserted. A plain correlation is its own single phase.
+Index phase_count(const Correlation& correlation);
+
+// Phase 0 has the most taps. A phase's output may be empty.
+Correlation phase(const Correlation& correlation, Index index);
+
+// Whether some outputs belong to no phase, and so receive only the bias.
+bool has_gaps_between_phases(const Correlation& correlation);
+
+}  // namespace fastconv

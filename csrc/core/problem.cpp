@@ -1,0 +1,43 @@
+#include "core/problem.hpp"
+
+#include <stdexcept>
+#include <string>
+
+namespace fastconv {
+namespace {
+
+constexpr Index kLargestStep = (Index{1} << 31) - 1;
+// Leaves room to add a few such numbers, or to turn a count of elements into bytes.
+constexpr double kLargestExtent = 0x1p59;
+
+void require(bool condition, const char* message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+void check_size(const Tensor& tensor) {
+  double elements = 1;
+  for (const Index size : tensor.size) {
+    require(size >= 0, "sizes must not be negative");
+    elements *= static_cast<double>(std::max<Index>(size, 1));
+  }
+  require(elements <= kLargestExtent, "an array may have at most 2^59 elements");
+}
+
+}  // namespace
+
+void check_limits(const Problem& problem) {
+  const Correlation& forward = problem.forward;
+  for (const Tensor& tensor : {forward.input, forward.filter, forward.output}) check_size(tensor);
+  require(forward.input.size[kGroup] >= 1, "groups must be at least 1");
+  for (const Axis axis : kSpatialAxes) {
+    const auto [stride, dilation, padding] = forward.sampling[axis];
+    require(stride >= 1 && stride <= kLargestStep, "stride must be from 1 to 2^31 - 1");
+    require(dilation >= 1 && dilation <= kLargestStep, "dilation must be from 1 to 2^31 - 1");
+    const double extent = static_cast<double>(forward.output.size[axis]) * stride +
+                          static_cast<double>(forward.filter.size[axis]) * dilation +
+                          std::abs(static_cast<double>(padding));
+    require(extent <= kLargestExtent, "a padded axis may be at most 2^59 elements long");
+  }
+}
+
+}  // namespace fastconv

@@ -1,0 +1,47 @@
+#include "runtime/cpu.hpp"
+
+#include <array>
+
+#include "runtime/system.hpp"
+
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
+namespace fastconv {
+
+std::string_view name_of(InstructionSet set) {
+  constexpr std::array<std::string_view, 4> kNames = {"baseline", "avx2", "avx512", "neon"};
+  return kNames[static_cast<int>(set)];
+}
+
+std::vector<InstructionSet> supported_instruction_sets() {
+  std::vector<InstructionSet> sets = {InstructionSet::kBaseline};
+#if defined(__x86_64__)
+  // The builtin also asks whether the system saves the wide registers, but older compilers do
+  // not know F16C by name.
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  const bool has_f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
+  if (has_f16c && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    sets.push_back(InstructionSet::kAvx2);
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")) {
+      sets.push_back(InstructionSet::kAvx512);
+    }
+  }
+#elif defined(__aarch64__)
+  sets.push_back(InstructionSet::kNeon);
+#endif
+  return sets;
+}
+
+CacheSizes detect_cache_sizes() {
+  CacheSizes sizes;
+  int level = 0;
+  for (Index* size : {&sizes.level1, &sizes.level2, &sizes.level3}) {
+    *size = data_cache_bytes(++level).value_or(*size);
+  }
+  return sizes;
+}
+
+}  // namespace fastconv
