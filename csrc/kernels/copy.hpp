@@ -1,0 +1,216 @@
+// Strided copies with conversion: all packing, padding and transposing comes down to these.
+#pragma once
+
+#include "kernels/convert.hpp"
+
+namespace fastconv {
+namespace {
+
+// Copies `From` to `To` by way of vectors of T.
+template <typename From, typename T, typename To>
+class Copier {
+ public:
+  static void run(const Copy& copy) {
+    const bool dense = copy.destination_stride[0] == 1 && copy.size[0] >= kLanes<T>;
+    const Index step = copy.source_stride[0];
+    if (dense && step == 1) return rows(copy, load_whole);
+    if (dense && step == 0) return rows(copy, load_repeated);
+    if (dense && copy.source_stride[1] == 1 && copy.size[1] >= kPiece) return transpose(copy);
+    if (dense && step == 2) return rows(copy, load_alternate);
+    if (dense) return rows(copy, load_scattered);
+    if constexpr (__is_same(From, To)) {
+      if (copy.destination_stride[0] == 1 && step == 1) return short_rows(copy);
+    }
+    elements(copy);
+  }
+
+ private:
+  using V = Vector<T>;
+  using Lanes = Sequence<kLanes<T>>;
+  // Shuffles are cheap within 128 bits, so a transposition treats a vector as several pieces.
+  static constexpr int kPiece = 16 / sizeof(T);
+
+  template <typename Body>
+  static FASTCONV_INLINE void for_each_row(const Copy& copy, const Body& body) {
+    const auto* source = static_cast<const From*>(copy.source);
+    auto* destination = static_cast<To*>(copy.destination);
+    for (Index plane = 0; plane < copy.size[2]; ++plane) {
+      for (Index row = 0; row < copy.size[1]; ++row) {
+        body(destination + plane * copy.destination_stride[2] + row * copy.destination_stride[1],
+             source + plane * copy.source_stride[2] + row * copy.source_stride[1]);
+      }
+    }
+  }
+
+  // Visits [0, size) in steps. The last step overlaps its neighbour rather than the end.
+  template <int Step, typename Body>
+  static FASTCONV_INLINE void for_each_step(Index size, const Body& body) {
+    const Index last = size - Step;
+    for (Index index = 0; index < last; index += Step) body(index);
+    body(last);
+  }
+
+  template <int... Lane>
+  static FASTCONV_INLINE V gather(const From* source, Index step,
+                                  std::integer_sequence<int, Lane...>) {
+    return V{load_as<T, 1>(source + Lane * step)[0]...};
+  }
+
+  // The second load starts one element early, so that it ends on the last element wanted.
+  template <int... Lane>
+  static FASTCONV_INLINE V alternate(const From* source, std::integer_sequence<int, Lane...>) {
+    return shuffle<(2 * Lane + (2 * Lane >= kLanes<T> ? 1 : 0))...>(
+        load_as<T, kLanes<T>>(source), load_as<T, kLanes<T>>(source + kLanes<T> - 1));
+  }
+
+  static constexpr auto load_whole = [](const From* row, Index index, Index) {
+    return load_as<T, kLanes<T>>(row + index);
+  };
+  static constexpr auto load_repeated = [](const From* row, Index, Index) {
+    return broadcast(load_as<T, 1>(row)[0]);
+  };
+  static constexpr auto load_alternate = [](const From* row, Index index, Index) {
+    return alternate(row + 2 * index, Lanes{});
+  };
+  static constexpr auto load_scattered = [](const From* row, Index index, Index step) {
+    return gather(row + index * step, step, Lanes{});
+  };
+
+  // The arguments are copied, so that the compiler knows that no store changes them.
+  template <typename Load>
+  static void rows(const Copy copy, Load load_vector) {
+    for_each_row(copy, [&](To* destination, const From* source) {
+      for_each_step<kLanes<T>>(copy.size[0], [&](Index index) {
+        store_as<T, kLanes<T>>(destination + index,
+                               load_vector(source, index, copy.source_stride[0]));
+      });
+    });
+  }
+
+  static void short_rows(const Copy copy) {
+    for_each_row(copy, [&](To* destination, const From* source) {
+      copy_short<T, kLanes<T> / 2>(destination, source, copy.size[0]);
+    });
+  }
+
+  static void elements(Copy copy) {
+    // A short inner loop costs more than its elements.
+    if (copy.size[0] < 8 && copy.size[1] > copy.size[0]) {
+      Index* const pairs[] = {copy.size, copy.source_stride, copy.destination_stride};
+      for (Index* pair : pairs) {
+        const Index first = pair[0];
+        pair[0] = pair[1];
+        pair[1] = first;
+      }
+    }
+    for_each_row(copy, [&](To* destination, const From* source) {
+#pragma GCC unroll 4
+      for (Index index = 0; index < copy.size[0]; ++index) {
+        store_as<T, 1>(destination + index * copy.destination_stride[0],
+                       load_as<T, 1>(source + index * copy.source_stride[0]));
+      }
+    });
+  }
+
+  template <int Count, int... Lane>
+  static FASTCONV_INLINE Vector<T, 2 * Count> join(Vector<T, Count> low, Vector<T, Count> high,
+                                                   std::integer_sequence<int, Lane...>) {
+#if defined(__AVX2__)
+    if constexpr (sizeof low == 16) {
+      return same_bits<Vector<T, 2 * Count>>(
+          _mm256_set_m128(same_bits<__m128>(high), same_bits<__m128>(low)));
+    }
+#endif
+#if __has_builtin(__builtin_shufflevector)
+    return __builtin_shufflevector(low, high, Lane..., (Count + Lane)...);
+#else
+    return Vector<T, 2 * Count>{low[Lane]..., high[Lane]...};
+#endif
+  }
+
+  // Builds a vector from pieces that lie `step` apart.
+  template <int Count = kLanes<T>>
+  static FASTCONV_INLINE Vector<T, Count> load_pieces(const From* source, Index step) {
+    if constexpr (Count == kPiece) {
+      return load_as<T, kPiece>(source);
+    } else {
+      constexpr int kHalf = Count / 2;
+      return join<kHalf>(load_pieces<kHalf>(source, step),
+                         load_pieces<kHalf>(source + kHalf / kPiece * step, step),
+                         Sequence<kHalf>{});
+    }
+  }
+
+  // Within each piece, alternates the lanes of one half of `first` with those of `second`.
+  template <int Half, int... Lane>
+  static FASTCONV_INLINE V interleave(V first, V second, std::integer_sequence<int, Lane...>) {
+    return shuffle<(Lane / kPiece * kPiece + Half * kPiece / 2 + Lane % kPiece / 2 +
+                    Lane % 2 * kLanes<T>)...>(first, second);
+  }
+
+  // Turns a piece of each of kLanes source rows into kPiece vectors.
+  static FASTCONV_INLINE void transpose_block(To* destination, Index destination_step,
+                                              const From* source, Index source_step) {
+    V rows[kPiece];
+    FASTCONV_UNROLL
+    for (int row = 0; row < kPiece; ++row) {
+      rows[row] = load_pieces(source + row * source_step, kPiece * source_step);
+    }
+    FASTCONV_UNROLL
+    for (int round = 0; round < kPiece / 2; ++round) {
+      V mixed[kPiece];
+      FASTCONV_UNROLL
+      for (int row = 0; row < kPiece / 2; ++row) {
+        mixed[2 * row] = interleave<0>(rows[row], rows[row + kPiece / 2], Lanes{});
+        mixed[2 * row + 1] = interleave<1>(rows[row], rows[row + kPiece / 2], Lanes{});
+      }
+      FASTCONV_UNROLL
+      for (int row = 0; row < kPiece; ++row) rows[row] = mixed[row];
+    }
+    FASTCONV_UNROLL
+    for (int row = 0; row < kPiece; ++row) {
+      store_as<T, kLanes<T>>(destination + row * destination_step, rows[row]);
+    }
+  }
+
+  // The side whose rows lie far apart is walked a few rows at a time, from end to end, which is
+  // the pattern that hardware prefetchers follow.
+  static void transpose(const Copy copy) {
+    const Index source_step = copy.source_stride[0];
+    const Index destination_step = copy.destination_stride[1];
+    const auto block = [&](Index plane, Index row, Index column) __attribute__((always_inline)) {
+      transpose_block(static_cast<To*>(copy.destination) + plane * copy.destination_stride[2] +
+                          row * destination_step + column,
+                      destination_step,
+                      static_cast<const From*>(copy.source) + plane * copy.source_stride[2] +
+                          column * source_step + row,
+                      source_step);
+    };
+    const Index last_row = copy.size[1] - kPiece;
+    const Index last_column = copy.size[0] - kLanes<T>;
+    if (magnitude(source_step) > magnitude(destination_step)) {
+      for (Index column = 0; column < copy.size[0]; column += kLanes<T>) {
+        for (Index plane = 0; plane < copy.size[2]; ++plane) {
+          for (Index row = 0; row < copy.size[1]; row += kPiece) {
+            block(plane, smaller(row, last_row), smaller(column, last_column));
+          }
+        }
+      }
+      return;
+    }
+    const bool planes_inside = magnitude(copy.destination_stride[2]) < magnitude(destination_step);
+    const Index inner_planes = planes_inside ? copy.size[2] : 1;
+    for (Index first = 0; first < copy.size[2]; first += inner_planes) {
+      for (Index row = 0; row < copy.size[1]; row += kPiece) {
+        for (Index plane = first; plane < first + inner_planes; ++plane) {
+          for (Index column = 0; column < copy.size[0]; column += kLanes<T>) {
+            block(plane, smaller(row, last_row), smaller(column, last_column));
+          }
+        }
+      }
+    }
+  }
+};
+
+}  // namespace
+}  // namespace fastconv

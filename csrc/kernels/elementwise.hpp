@@ -1,0 +1,44 @@
+// Loops over contiguous runs of any length.
+#pragma once
+
+#include "kernels/vector.hpp"
+
+namespace fastconv {
+namespace {
+
+// Whole vectors first, then ever narrower ones.
+template <typename T, int Lanes = kLanes<T>>
+FASTCONV_INLINE void add_run(T* destination, const T* source, Index count) {
+  for (; count >= Lanes; count -= Lanes, destination += Lanes, source += Lanes) {
+    store<T, Lanes>(destination, load<T, Lanes>(destination) + load<T, Lanes>(source));
+  }
+  if constexpr (Lanes > 1) {
+    if (count > 0) add_run<T, Lanes / 2>(destination, source, count);
+  }
+}
+
+template <typename T>
+void add_runs(const AddRuns& arguments) {
+  const AddRuns runs = arguments;
+  for (Index outer = 0; outer < runs.count[1]; ++outer) {
+    for (Index inner = 0; inner < runs.count[0]; ++inner) {
+      add_run(static_cast<T*>(runs.destination) + outer * runs.destination_stride[1] +
+                  inner * runs.destination_stride[0],
+              static_cast<const T*>(runs.source) + outer * runs.source_stride[1] +
+                  inner * runs.source_stride[0],
+              runs.length);
+    }
+  }
+}
+
+template <typename T>
+void activate_run(void* values, Index count, Activation activation) {
+  T* value = static_cast<T*>(values);
+  for (; count >= kLanes<T>; count -= kLanes<T>, value += kLanes<T>) {
+    store(value, activate(load(value), activation));
+  }
+  for (; count > 0; --count, ++value) *value = activate(*value, activation);
+}
+
+}  // namespace
+}  // namespace fastconv

@@ -1,0 +1,155 @@
+// What the kernels offer. Each instruction set's object file exports one KernelTable and nothing
+// else. An inline function shared with other files could be merged into its AVX copy and crash an
+// older CPU, so this file holds plain structs only and the kernels use no library templates.
+//
+// Pointers are untyped: the element type is that of the table entry, and offsets count elements.
+#pragma once
+
+#include "core/types.hpp"
+
+namespace fastconv {
+
+// What happens to a finished sum on its way to memory.
+struct Epilogue {
+  bool accumulate;   // Add what the destination holds; else add the bias, if there is one.
+  const void* bias;  // One value per output channel.
+  Activation activation;
+};
+
+// Copies a three-axis block. Axis 0 is the one along which the destination is closest packed.
+struct Copy {
+  const void* source;
+  void* destination;
+  Index size[3];
+  Index source_stride[3];
+  Index destination_stride[3];
+};
+
+// Memory that the next product will read, fetched bit by bit during this one.
+struct Prefetch {
+  const void* start;
+  Index bytes;
+};
+
+// A tile one vector wide needs eight rows to keep two FMA units of latency four busy.
+constexpr int kNarrowTileRows = 8;
+
+// c[c_rows[i] + j] = sum over segments s and k < depth of
+//     a[a_rows[i] + a_segments[s] + k * a_step] * b[b_segments[s] + k * b_step + j].
+// The offset tables let one kernel read image patches in place. Rows of b must be readable up to
+// a whole number of vectors.
+struct Gemm {
+  Index rows;
+  Index columns;
+  Index segments;
+  Index depth;
+  const void* a;
+  const Index* a_rows;
+  const Index* a_segments;
+  Index a_step;
+  const void* b;
+  const Index* b_segments;
+  Index b_step;
+  void* c;
+  const Index* c_rows;
+  Epilogue epilogue;
+  bool bias_by_row;
+  Prefetch prefetch[2];
+};
+
+// Adds a block of contiguous runs onto another: one pixel's columns onto its window of the image.
+struct AddRuns {
+  const void* source;
+  void* destination;
+  Index length;
+  Index count[2];
+  Index source_stride[2];
+  Index destination_stride[2];
+};
+
+// Taps whose inputs are one output step apart, so that each loaded vector serves them all.
+struct TapRun {
+  Index input;
+  Index weight;
+  Index length;
+};
+
+// The longest run whose weights fit in sixteen registers beside the sums.
+constexpr int kLongestTapRun = 7;
+
+// A filter sliding along one axis while the lanes lie along another:
+// output[output_lines[l] + p * output_step + j] = sum over runs r and t < r.length of
+//     input[input_lines[l] + r.input + (p + t) * input_step + j] * weight,
+// with weight = weights[r.weight + t * weight_step + j], less the j if the lanes share weights.
+// A width below one vector must still be readable and writable as one.
+struct Slide {
+  Index lines;
+  Index positions;
+  Index width;
+  const void* input;
+  const Index* input_lines;
+  Index input_step;
+  void* output;
+  const Index* output_lines;
+  Index output_step;
+  void* weights;
+  Index weight_step;
+  const TapRun* runs;
+  Index run_count;
+  bool lanes_share_weights;
+  Epilogue epilogue;
+};
+
+constexpr int kWinogradPoints = 6;
+// Marks a row or column of a tile that is read as zeros and not written.
+constexpr Index kOutside = INT64_MIN / 4;
+
+// Transforms one tile between its spatial form and its values at the interpolation points, for
+// `lines` runs of `width` channels. The width is a whole number of vectors.
+struct Transform {
+  // The spatial size per axis. A size of 1 leaves the axis alone, with one point in place of six.
+  int rows;
+  int columns;
+  Index lines;
+  Index width;
+  void* tile;
+  const Index* row_offsets;
+  const Index* column_offsets;
+  Index tile_line_stride;
+  void* outside;  // `width` zeros to read, or as many elements to write in vain.
+  void* points;
+  Index point_stride;
+  Index point_line_stride;
+  Epilogue epilogue;
+};
+
+using CopyKernel = void (*)(const Copy&);
+
+// The kernels for one accumulator type.
+struct Kernels {
+  Index lanes;
+  Index tile_rows;
+  Index tile_columns;
+  void (*gemm)(const Gemm&);
+  void (*add_runs)(const AddRuns&);
+  void (*activate)(void* values, Index count, Activation);
+  void (*slide)(const Slide&);
+  // Reads the output, which holds its gradient, and adds the weights' gradient to the weights.
+  void (*slide_gradient)(const Slide&);
+  // The rest is for floating-point types only.
+  void (*winograd_input)(const Transform&);
+  void (*winograd_evaluate)(const Transform&);
+  // Returns false if a result was not finite before the activation. It then is not finite after it.
+  bool (*winograd_combine)(const Transform&);
+};
+
+struct KernelTable {
+  Kernels by_type[kAccumulatorTypes];
+  // By the type of the data outside: to its accumulator type, and back.
+  CopyKernel load[kDataTypes];
+  CopyKernel store[kDataTypes];
+  // Multiplies and adds in registers alone, and returns the operations done: the machine's limit.
+  double (*fma_loop)(Index iterations);
+};
+
+}  // namespace fastconv

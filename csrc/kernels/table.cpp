@@ -1,0 +1,64 @@
+// Compiled once per instruction set, with FASTCONV_TABLE naming the one symbol that it exports.
+#include "kernels/copy.hpp"
+#include "kernels/elementwise.hpp"
+#include "kernels/gemm.hpp"
+#include "kernels/slide.hpp"
+#include "kernels/winograd.hpp"
+
+namespace fastconv {
+namespace {
+
+double fma_loop(Index iterations) {
+  constexpr int kChains = kTileRows * kTileVectors;
+  // Unknown to the compiler, so that it can neither fold nor merge the chains.
+  volatile float source = 0;
+  Vector<float> sums[kChains];
+  FASTCONV_UNROLL
+  for (Vector<float>& sum : sums) sum = broadcast<float>(source);
+  const Vector<float> factor = broadcast<float>(source);
+  for (Index iteration = 0; iteration < iterations; ++iteration) {
+    FASTCONV_UNROLL
+    for (Vector<float>& sum : sums) sum = multiply_add(sum, factor, factor);
+  }
+  FASTCONV_UNROLL
+  for (const Vector<float>& sum : sums) source = sum_of_lanes<float>(sum);
+  return 2.0 * kChains * kLanes<float> * static_cast<double>(iterations);
+}
+
+template <typename T>
+consteval Kernels kernels_for() {
+  Kernels kernels{};
+  kernels.lanes = kLanes<T>;
+  kernels.tile_rows = kTileRows;
+  kernels.tile_columns = kTileVectors * kLanes<T>;
+  kernels.gemm = gemm<T>;
+  kernels.add_runs = add_runs<T>;
+  kernels.activate = activate_run<T>;
+  kernels.slide = slide<T>;
+  kernels.slide_gradient = slide_gradient<T>;
+  if constexpr (kIsFloating<T>) {
+    kernels.winograd_input = winograd_input<T>;
+    kernels.winograd_evaluate = winograd_evaluate<T>;
+    kernels.winograd_combine = winograd_combine<T>;
+  }
+  return kernels;
+}
+
+template <typename T>
+constexpr CopyKernel kMove = Copier<T, T, T>::run;
+
+}  // namespace
+
+extern const KernelTable FASTCONV_TABLE;
+
+constinit const KernelTable FASTCONV_TABLE = {
+    .by_type = {kernels_for<float>(), kernels_for<double>(), kernels_for<std::int32_t>(),
+                kernels_for<std::int64_t>()},
+    .load = {kMove<float>, kMove<double>, kMove<std::int32_t>, kMove<std::int64_t>,
+             Copier<Float16, float, float>::run, Copier<Bfloat16, float, float>::run},
+    .store = {kMove<float>, kMove<double>, kMove<std::int32_t>, kMove<std::int64_t>,
+              Copier<float, float, Float16>::run, Copier<float, float, Bfloat16>::run},
+    .fma_loop = fma_loop,
+};
+
+}  // namespace fastconv

@@ -1,0 +1,191 @@
+// The small vector type that all kernels are written over. The build sets its width and the
+// number of registers; everything here and in the other kernel headers has internal linkage.
+#pragma once
+
+#if defined(__AVX2__)
+#include <immintrin.h>
+#elif defined(__ARM_NEON)
+#include <arm_neon.h>
+#endif
+
+#include <utility>
+
+#include "kernels/kernels.hpp"
+
+#define FASTCONV_INLINE inline __attribute__((always_inline))
+// Arrays of vectors stay in registers only if every loop over them is unrolled.
+#define FASTCONV_UNROLL _Pragma("GCC unroll 36")
+
+namespace fastconv {
+namespace {
+
+constexpr int kVectorBytes = FASTCONV_VECTOR_BYTES;
+constexpr int kVectorRegisters = FASTCONV_VECTOR_REGISTERS;
+
+template <typename T>
+constexpr int kLanes = kVectorBytes / sizeof(T);
+
+// Integer kernels skip the deepest unrolling, which halves the time to compile.
+template <typename T>
+constexpr bool kIsFloating = __is_same(T, float) || __is_same(T, double);
+
+template <typename T, int Lanes>
+struct VectorOf {
+  typedef T Type __attribute__((vector_size(sizeof(T) * Lanes)));
+  typedef T Unaligned __attribute__((vector_size(sizeof(T) * Lanes), aligned(alignof(T))));
+};
+
+template <typename T, int Lanes = kLanes<T>>
+using Vector = typename VectorOf<T, Lanes>::Type;
+
+template <int Count>
+using Sequence = std::make_integer_sequence<int, Count>;
+
+FASTCONV_INLINE Index smaller(Index first, Index second) { return first < second ? first : second; }
+FASTCONV_INLINE Index magnitude(Index value) { return value < 0 ? -value : value; }
+
+template <typename T, int Lanes = kLanes<T>>
+FASTCONV_INLINE Vector<T, Lanes> load(const T* address) {
+  return *reinterpret_cast<const typename VectorOf<T, Lanes>::Unaligned*>(address);
+}
+
+template <typename T, int Lanes = kLanes<T>>
+FASTCONV_INLINE void store(T* address, Vector<T, Lanes> value) {
+  *reinterpret_cast<typename VectorOf<T, Lanes>::Unaligned*>(address) = value;
+}
+
+template <typename T, int... Lane>
+FASTCONV_INLINE Vector<T> broadcast(T value, std::integer_sequence<int, Lane...>) {
+  return Vector<T>{(static_cast<void>(Lane), value)...};
+}
+
+template <typename T>
+FASTCONV_INLINE Vector<T> broadcast(T value) {
+  return broadcast(value, Sequence<kLanes<T>>{});
+}
+
+// first * second + addend, fused wherever the instruction set can. The compiler may not fuse on
+// its own, or a sum's bits would depend on which copy of a loop computed it.
+template <typename V>
+FASTCONV_INLINE V multiply_add(V first, V second, V addend) {
+  [[maybe_unused]] constexpr bool kFloat = __is_same(V, Vector<float>);
+  [[maybe_unused]] constexpr bool kDouble = __is_same(V, Vector<double>);
+#if defined(__AVX512F__) && FASTCONV_VECTOR_BYTES == 64
+  if constexpr (kFloat) return _mm512_fmadd_ps(first, second, addend);
+  if constexpr (kDouble) return _mm512_fmadd_pd(first, second, addend);
+#elif defined(__FMA__) && FASTCONV_VECTOR_BYTES == 32
+  if constexpr (kFloat) return _mm256_fmadd_ps(first, second, addend);
+  if constexpr (kDouble) return _mm256_fmadd_pd(first, second, addend);
+#elif defined(__aarch64__) && FASTCONV_VECTOR_REGISTERS == 32 && FASTCONV_VECTOR_BYTES == 16
+  if constexpr (kFloat) return vfmaq_f32(addend, first, second);
+  if constexpr (kDouble) return vfmaq_f64(addend, first, second);
+#endif
+  return first * second + addend;
+}
+
+// The same, for a running sum. Left to choose among x86's three forms of the instruction, GCC moves
+// the sums of an unrolled loop from register to register and spills some, which costs a third.
+template <typename V>
+FASTCONV_INLINE V add_product(V sum, V first, V second) {
+#if defined(__AVX512F__) || (defined(__FMA__) && FASTCONV_VECTOR_BYTES == 32)
+  if constexpr (__is_same(V, Vector<float>)) {
+    asm("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(first), "v"(second));
+    return sum;
+  } else if constexpr (__is_same(V, Vector<double>)) {
+    asm("vfmadd231pd %2, %1, %0" : "+v"(sum) : "v"(first), "v"(second));
+    return sum;
+  }
+#endif
+  return multiply_add(first, second, sum);
+}
+
+// Makes a loaded vector sit in a register. Without it, the compiler loads it again for each use.
+template <typename V>
+FASTCONV_INLINE V in_register(V value) {
+#if defined(__AVX512F__) || (defined(__AVX2__) && FASTCONV_VECTOR_BYTES == 32)
+  asm("" : "+v"(value));
+#endif
+  return value;
+}
+
+// Hides where an index or a pointer came from. One that steps through an unrolled loop then stays
+// in one register; otherwise the compiler keeps a copy for each use, and spills them.
+template <typename Value>
+FASTCONV_INLINE Value opaque(Value value) {
+  asm("" : "+r"(value));
+  return value;
+}
+
+// Picks lanes from two vectors; those of the second are numbered after those of the first.
+template <int... Source, typename V>
+FASTCONV_INLINE V shuffle(V first, V second) {
+#if defined(__clang__)
+  return __builtin_shufflevector(first, second, Source...);
+#else
+  return __builtin_shuffle(first, second, decltype(first < second){Source...});
+#endif
+}
+
+template <typename T, int... Lane>
+FASTCONV_INLINE Vector<T> lane_numbers(std::integer_sequence<int, Lane...>) {
+  return Vector<T>{static_cast<T>(Lane)...};
+}
+
+// A mask for the ?: operator that holds in the lanes [first, end).
+template <typename T>
+FASTCONV_INLINE auto lanes_between(Index first, Index end) {
+  const Vector<T> numbers = lane_numbers<T>(Sequence<kLanes<T>>{});
+  return (numbers >= broadcast(static_cast<T>(first))) & (numbers < broadcast(static_cast<T>(end)));
+}
+
+template <typename T, int Lanes = kLanes<T>>
+FASTCONV_INLINE T sum_of_lanes(Vector<T, Lanes> value) {
+  if constexpr (Lanes == 2) {
+    return value[0] + value[1];
+  } else {
+    Vector<T, Lanes / 2> halves[2];
+    __builtin_memcpy(halves, &value, sizeof value);
+    return sum_of_lanes<T, Lanes / 2>(halves[0] + halves[1]);
+  }
+}
+
+// Comparisons with NaN are false, so NaN passes through; x86's maximum has the same rule.
+template <typename V>
+FASTCONV_INLINE V at_least_zero(V value) {
+#if defined(__AVX2__) && FASTCONV_VECTOR_BYTES == 32
+  if constexpr (__is_same(V, Vector<float>)) return _mm256_max_ps(V{}, value);
+#endif
+  return value < V{} ? V{} : value;
+}
+
+template <typename V>
+FASTCONV_INLINE V activate(V value, Activation activation) {
+  if (activation == Activation::kNone) return value;
+  value = at_least_zero(value);
+  if (activation == Activation::kRelu) return value;
+  const V six = V{} + 6;
+  return six < value ? six : value;
+}
+
+// Copies fewer than 2 * Lanes elements with at most two moves, which may overlap.
+template <typename T, int Lanes = kLanes<T>>
+FASTCONV_INLINE void copy_short(T* destination, const T* source, Index count) {
+  if (count >= Lanes) {
+    __builtin_memcpy(destination, source, sizeof(T) * Lanes);
+    __builtin_memcpy(destination + count - Lanes, source + count - Lanes, sizeof(T) * Lanes);
+  } else if constexpr (Lanes > 1) {
+    copy_short<T, Lanes / 2>(destination, source, count);
+  }
+}
+
+// Calls body.operator()<value>() for a value in [First, Last] that is known only at run time.
+template <int First, int Last, typename Body>
+FASTCONV_INLINE auto with_constant(Index value, const Body& body) {
+  if constexpr (First < Last) {
+    if (value != First) return with_constant<First + 1, Last>(value, body);
+  }
+  return body.template operator()<First>();
+}
+
+}  // namespace
+}  // namespace fastconv

@@ -1,0 +1,252 @@
+// Winograd's transforms at the six points 0, +-1/sqrt(2), +-sqrt(2) and infinity.
+//
+// For m outputs y and r taps w with m + r = 7, the sum of y[j] * w[t] * x[j + t] is the product
+// of the polynomials y and w, paired with x coefficient by coefficient. That product is fixed by
+// its values at six points p, so the sum equals that of y(p) * w(p) * X[p], where X[p] pairs x
+// with the Lagrange polynomial of p. Three transforms therefore serve every pass and tile size:
+//   Input     x -> X
+//   Evaluate  coefficients -> values: the filter, or the output's gradient
+//   Combine   the transpose of Evaluate: gives the output, or the filter's gradient
+#pragma once
+
+#include "kernels/vector.hpp"
+
+namespace fastconv {
+namespace {
+
+constexpr double kNearPoint = 0.70710678118654752440;
+constexpr double kFarPoint = 1.41421356237309504880;
+
+constexpr int points_for(int size) { return size == 1 ? 1 : kWinogradPoints; }
+
+template <typename T>
+FASTCONV_INLINE Vector<T> scale_add(double factor, Vector<T> value, Vector<T> addend) {
+  return multiply_add(broadcast(static_cast<T>(factor)), value, addend);
+}
+
+// Points come in pairs +-p, which share the even and the odd part of a polynomial.
+template <typename T>
+FASTCONV_INLINE void at_both_signs(double point, Vector<T> even, Vector<T> odd, Vector<T>* pair) {
+  pair[0] = scale_add<T>(point, odd, even);
+  pair[1] = scale_add<T>(-point, odd, even);
+}
+
+template <typename T, int Size>
+struct Input {
+  static FASTCONV_INLINE void apply(const Vector<T>* x, Vector<T>* points) {
+    // The Lagrange polynomials' denominators are -3/2 at the near points and 6 at the far ones.
+    constexpr double kNearScale = -2.0 / 3;
+    constexpr double kFarScale = 1.0 / 6;
+    points[0] = scale_add<T>(-2.5, x[2], x[0] + x[4]);
+    at_both_signs<T>(kNearPoint * kNearScale,
+                     scale_add<T>(-2, x[2], x[4]) * static_cast<T>(kNearScale),
+                     scale_add<T>(-2, x[1], x[3]), points + 1);
+    at_both_signs<T>(kFarPoint * kFarScale,
+                     scale_add<T>(-0.5, x[2], x[4]) * static_cast<T>(kFarScale),
+                     scale_add<T>(-0.5, x[1], x[3]), points + 3);
+    points[5] = scale_add<T>(-2.5, x[3], x[1] + x[5]);
+  }
+};
+
+template <typename T, int Size>
+struct Evaluate {
+  // Horner's rule over every other coefficient.
+  template <int First>
+  static FASTCONV_INLINE Vector<T> part(double square, const Vector<T>* coefficients) {
+    if constexpr (First + 2 < Size) {
+      return scale_add<T>(square, part<First + 2>(square, coefficients), coefficients[First]);
+    } else {
+      return coefficients[First];
+    }
+  }
+
+  static FASTCONV_INLINE void apply(const Vector<T>* coefficients, Vector<T>* points) {
+    points[0] = coefficients[0];
+    at_both_signs<T>(kNearPoint, part<0>(0.5, coefficients), part<1>(0.5, coefficients),
+                     points + 1);
+    at_both_signs<T>(kFarPoint, part<0>(2, coefficients), part<1>(2, coefficients), points + 3);
+    points[5] = coefficients[Size - 1];
+  }
+};
+
+template <typename T, int Size>
+struct Combine {
+  static FASTCONV_INLINE void apply(const Vector<T>* points, Vector<T>* results) {
+    const Vector<T> near[] = {points[1] + points[2], points[1] - points[2]};
+    const Vector<T> far[] = {points[3] + points[4], points[3] - points[4]};
+    results[0] = points[0] + near[0] + far[0];
+    double near_power = 1;
+    double far_power = 1;
+    FASTCONV_UNROLL
+    for (int index = 1; index < Size; ++index) {
+      near_power *= kNearPoint;
+      far_power *= kFarPoint;
+      const Vector<T> rest = index == Size - 1 ? scale_add<T>(far_power, far[index % 2], points[5])
+                                               : far[index % 2] * static_cast<T>(far_power);
+      results[index] = scale_add<T>(near_power, near[index % 2], rest);
+    }
+  }
+};
+
+template <template <typename, int> class Rule, typename T, int Size>
+FASTCONV_INLINE void apply_rule(const Vector<T>* source, Vector<T>* result) {
+  if constexpr (Size == 1) {
+    result[0] = source[0];
+  } else {
+    Rule<T, Size>::apply(source, result);
+  }
+}
+
+// Where each element of a tile is. Those outside point at a spare row, so that tiles on the
+// border run the same code as the others.
+template <typename T, int Rows, int Columns>
+struct TileAddresses {
+  T* at[Rows][Columns];
+
+  FASTCONV_INLINE TileAddresses(const Transform& transform, Index line) {
+    T* const tile = static_cast<T*>(transform.tile) + line * transform.tile_line_stride;
+    T* const outside = static_cast<T*>(transform.outside);
+    for (int row = 0; row < Rows; ++row) {
+      FASTCONV_UNROLL
+      for (int column = 0; column < Columns; ++column) {
+        const Index offset = transform.row_offsets[row] + transform.column_offsets[column];
+        at[row][column] = offset < kOutside / 2 ? outside : tile + offset;
+      }
+    }
+  }
+};
+
+// Applies a rule down the columns of a tile and then along its rows.
+template <template <typename, int> class Rule, typename T, int Rows, int Columns>
+void to_points(const Transform& transform) {
+  constexpr int kPointRows = points_for(Rows);
+  constexpr int kPointColumns = points_for(Columns);
+  const Index stride = transform.point_stride;
+  const Index width = transform.width;
+  for (Index line = 0; line < transform.lines; ++line) {
+    const TileAddresses<T, Rows, Columns> tile(transform, line);
+    T* const points = static_cast<T*>(transform.points) + line * transform.point_line_stride;
+    for (Index channel = 0; channel < width; channel += kLanes<T>) {
+      Vector<T> halfway[kPointRows][Columns];
+      FASTCONV_UNROLL
+      for (int column = 0; column < Columns; ++column) {
+        Vector<T> source[Rows];
+        Vector<T> result[kPointRows];
+        FASTCONV_UNROLL
+        for (int row = 0; row < Rows; ++row)
+          source[row] = in_register(load(tile.at[row][column] + channel));
+        apply_rule<Rule, T, Rows>(source, result);
+        FASTCONV_UNROLL
+        for (int row = 0; row < kPointRows; ++row) halfway[row][column] = result[row];
+      }
+      T* point = points + channel;
+      FASTCONV_UNROLL
+      for (int row = 0; row < kPointRows; ++row) {
+        Vector<T> result[kPointColumns];
+        apply_rule<Rule, T, Columns>(halfway[row], result);
+        FASTCONV_UNROLL
+        for (const Vector<T>& value : result) {
+          store(point, value);
+          point = opaque(point + stride);
+        }
+      }
+    }
+  }
+}
+
+// Stores a row of results, and returns zeros if they are finite. An activation would hide an
+// infinity, so that becomes NaN first.
+template <typename T, int Columns>
+FASTCONV_INLINE Vector<T> finish_row(const Epilogue& epilogue, T* const* addresses, Index channel,
+                                     Vector<T> (&values)[Columns]) {
+  const auto for_each_value = [&](const auto& body) __attribute__((always_inline)) {
+    FASTCONV_UNROLL
+    for (int column = 0; column < Columns; ++column)
+      body(values[column], addresses[column] + channel);
+  };
+  Vector<T> total = values[0];
+  FASTCONV_UNROLL
+  for (int column = 1; column < Columns; ++column) total += values[column];
+  if (epilogue.accumulate) {
+    for_each_value([](Vector<T>& value, T* address) { value += load(address); });
+  } else if (epilogue.bias != nullptr) {
+    const Vector<T> bias = load(static_cast<const T*>(epilogue.bias) + channel);
+    for_each_value([&](Vector<T>& value, T*) { value += bias; });
+  }
+  if (epilogue.activation != Activation::kNone) {
+    for_each_value([&](Vector<T>& value, T*) {
+      value = activate(value + (value - value), epilogue.activation);
+    });
+  }
+  for_each_value([](Vector<T>& value, T* address) { store(address, value); });
+  return total - total;
+}
+
+template <typename T, int Rows, int Columns>
+bool from_points(const Transform& transform) {
+  constexpr int kPointRows = points_for(Rows);
+  constexpr int kPointColumns = points_for(Columns);
+  const Index stride = transform.point_stride;
+  const Index width = transform.width;
+  const Epilogue epilogue = transform.epilogue;
+  Vector<T> residue{};
+  for (Index line = 0; line < transform.lines; ++line) {
+    const TileAddresses<T, Rows, Columns> tile(transform, line);
+    const T* points = static_cast<const T*>(transform.points) + line * transform.point_line_stride;
+    for (Index channel = 0; channel < width; channel += kLanes<T>) {
+      Vector<T> halfway[Rows][kPointColumns];
+#pragma GCC unroll 1
+      for (int column = 0; column < kPointColumns; ++column) {
+        Vector<T> source[kPointRows];
+        Vector<T> result[Rows];
+        const T* point = points + channel + column * stride;
+        FASTCONV_UNROLL
+        for (int row = 0; row < kPointRows; ++row)
+          source[row] = in_register(load(point + row * kPointColumns * stride));
+        apply_rule<Combine, T, Rows>(source, result);
+        FASTCONV_UNROLL
+        for (int row = 0; row < Rows; ++row) halfway[row][column] = result[row];
+      }
+#pragma GCC unroll 1
+      for (int row = 0; row < Rows; ++row) {
+        Vector<T> result[Columns];
+        apply_rule<Combine, T, Columns>(halfway[row], result);
+        residue += finish_row<T, Columns>(epilogue, tile.at[row], channel, result);
+      }
+    }
+  }
+  return sum_of_lanes<T>(residue) == 0;
+}
+
+template <typename Body>
+FASTCONV_INLINE auto with_tile_size(const Transform& transform, const Body& body) {
+  return with_constant<1, kWinogradPoints - 1>(transform.rows, [&]<int Rows>() {
+    return with_constant<1, kWinogradPoints - 1>(transform.columns, [&]<int Columns>() {
+      return body.template operator()<Rows, Columns>();
+    });
+  });
+}
+
+template <typename T>
+void winograd_input(const Transform& transform) {
+  with_constant<0, 3>(
+      (transform.rows > 1 ? 2 : 0) + (transform.columns > 1 ? 1 : 0), [&]<int Axes>() {
+        to_points<Input, T, points_for(Axes / 2 + 1), points_for(Axes % 2 + 1)>(transform);
+      });
+}
+
+template <typename T>
+void winograd_evaluate(const Transform& transform) {
+  with_tile_size(transform, [&]<int Rows, int Columns>() {
+    to_points<Evaluate, T, Rows, Columns>(transform);
+  });
+}
+
+template <typename T>
+bool winograd_combine(const Transform& transform) {
+  return with_tile_size(
+      transform, [&]<int Rows, int Columns>() { return from_points<T, Rows, Columns>(transform); });
+}
+
+}  // namespace
+}  // namespace fastconv
