@@ -1,0 +1,195 @@
+#include "algorithms/correlate.hpp"
+
+#include <atomic>
+#include <optional>
+
+#include "algorithms/constant_output.hpp"
+#include "algorithms/filter_blocks.hpp"
+#include "algorithms/repair.hpp"
+
+namespace fastconv {
+namespace {
+
+// Neighbouring tasks run on one thread, so they should be neighbours in memory. Output channels
+// go outermost because they are split only to keep a share of the filter in cache.
+AxisOrder task_order(const Tensor& output) {
+  if (output.stride[kGroup] < output.stride[kWidth]) {
+    return {kChannel, kBatch, kDepth, kHeight, kWidth, kGroup};
+  }
+  return {kChannel, kBatch, kGroup, kDepth, kHeight, kWidth};
+}
+
+bool writes_in_place(const Context& context, const Tensor& output) {
+  return output.type == context.type &&
+         method_for(context.schedule.method).accepts(context, output);
+}
+
+class Driver {
+ public:
+  Driver(Team& team, const Context& context, const CorrelationCall& call)
+      : team_(team),
+        context_(context),
+        schedule_(context.schedule),
+        method_(method_for(schedule_.method)),
+        call_(call),
+        slots_(context, call.correlation),
+        packed_(call.packed_filter) {}
+
+  bool run() {
+    std::optional<SharedBuffer> buffer;
+    if (packed_ == nullptr && schedule_.pack_ahead) {
+      slots_.pack_all(team_, buffer.emplace(slots_.bytes()).data());
+      packed_ = buffer->data();
+    }
+    const Correlation& whole = call_.correlation;
+    std::optional<ConstantOutput> gaps;
+    if (schedule_.method != MethodKind::kCol2im && !call_.repair &&
+        has_gaps_between_phases(whole)) {
+      gaps.emplace(context_.table, whole.output, call_.bias, call_.activation);
+      // Blocks on a lattice do not own the gaps between their outputs.
+      if (schedule_.lattice == kOnes) {
+        gaps_ = &*gaps;
+      } else {
+        gaps->fill(team_);
+      }
+    }
+
+    const BlockGrid grid(task_space(whole, schedule_), schedule_.block, schedule_.lattice);
+    if (schedule_.shard_size == 0) {
+      const AxisOrder order = task_order(whole.output);
+      team_.for_each(grid.count(), [&](Index task) { compute_box(grid.box(task, order)); });
+    } else {
+      run_shards(grid);
+    }
+    return finite_.load();
+  }
+
+ private:
+  void run_shards(const BlockGrid& grid) {
+    const Index images = grid.count(kBatch);
+    const Index per_image = grid.count() / images;
+    for (Index first = 0; first < images; first += schedule_.shard_size) {
+      team_.for_each(std::min(schedule_.shard_size, images - first), [&](Index image) {
+        for (Index index = 0; index < per_image; ++index) {
+          team_.checkpoint();
+          compute_box(grid.box((first + image) * per_image + index));
+        }
+      });
+    }
+  }
+
+  // All phases of a box go together, since their outputs share cache lines.
+  void compute_box(const Box& box) {
+    const Correlation& whole = call_.correlation;
+    if (gaps_ != nullptr) {
+      Box dense = box;
+      for (const Axis axis : kSpatialAxes) {
+        const Index stride = whole.sampling[axis].stride;
+        dense[axis] = {box[axis].first * stride, box[axis].count * stride};
+      }
+      gaps_->fill(dense);
+    }
+    const Index phases = scheduled_phase_count(whole, schedule_);
+    for (Index phase = 0; phase < phases; ++phase) {
+      if (phase > 0) team_.checkpoint();
+      Correlation part = scheduled_phase(whole, schedule_, phase).output_part(box);
+      const Tensor output = part.output;
+      if (output.empty() || (call_.repair && all_finite(context_, output))) continue;
+      Scratch scratch;
+      const bool in_place = !call_.repair && writes_in_place(context_, output);
+      if (!in_place) part.output = method_.output_layout(context_, output.size).in(scratch);
+      sum_chunks(part, phase, box);
+      if (call_.repair) keep_finite(context_, part.output, output);
+      if (!in_place) copy(context_.table, output, part.output);
+    }
+  }
+
+  void sum_chunks(const Correlation& part, Index phase, const Box& box) {
+    const Index channels = call_.correlation.output.size[kChannel];
+    const Index first_channel = box[kGroup].first * channels + box[kChannel].first;
+    const std::byte* bias =
+        call_.bias == nullptr ? nullptr : call_.bias + context_.bytes(first_channel);
+    const BlockGrid chunks = chunks_of(part, schedule_);
+    for (Index index = 0; index < chunks.count(); ++index) {
+      if (index > 0) team_.checkpoint();
+      const Correlation chunk = part.reduction_part(chunks.box(index));
+      const std::byte* packed =
+          packed_ == nullptr ? nullptr : packed_ + slots_.offset_bytes(phase, box, index);
+      Scratch scratch;
+      const FilterBlocks filter(context_, chunk, packed, slots_.slot_bytes(), scratch);
+      const Activation activation =
+          index == chunks.count() - 1 ? call_.activation : Activation::kNone;
+      if (!method_.compute(context_, {chunk, filter, {index > 0, bias, activation}, channels})) {
+        finite_.store(false);
+      }
+    }
+  }
+
+  Team& team_;
+  const Context& context_;
+  const Schedule& schedule_;
+  const Method& method_;
+  const CorrelationCall& call_;
+  const FilterSlots slots_;
+  const std::byte* packed_;
+  const ConstantOutput* gaps_ = nullptr;
+  std::atomic<bool> finite_ = true;
+};
+
+}  // namespace
+
+Extents task_space(const Correlation& correlation, const Schedule& schedule) {
+  Extents size = correlation.output.size;
+  if (correlation.transposed && schedule.method != MethodKind::kCol2im) {
+    for (const Axis axis : kSpatialAxes) {
+      size[axis] = ceil_divide(size[axis], correlation.sampling[axis].stride);
+    }
+  }
+  return size;
+}
+
+bool correlate(Team& team, const Context& context, const CorrelationCall& call) {
+  return Driver(team, context, call).run();
+}
+
+TaskWork correlation_work(const Context& context, const Correlation& correlation) {
+  const Schedule& schedule = context.schedule;
+  const Method& method = method_for(schedule.method);
+  const Extents space = task_space(correlation, schedule);
+  Correlation part = scheduled_phase(correlation, schedule, 0);
+  part.output.size = space;
+  part = part.output_part(BlockGrid(space, schedule.block, schedule.lattice).box(0));
+
+  TaskWork task;
+  Work& work = task.computing;
+  work.add_traffic(part.output);
+  const Layout staged = method.output_layout(context, part.output.size);
+  work.add_scratch(static_cast<double>(staged.bytes()));
+  if (!writes_in_place(context, part.output)) {
+    Work storing;
+    storing.add_copy(part.output, staged.tensor, context.lanes());
+    storing.hot_bytes = static_cast<double>(staged.bytes());
+    work.add(storing, static_cast<double>(scheduled_phase_count(correlation, schedule)));
+    part.output = staged.tensor;
+  }
+
+  // The other phases and chunks are taken to be like the first, in proportion to their terms.
+  const Correlation chunk = part.reduction_part(chunks_of(part, schedule).box(0));
+  const double chunks = static_cast<double>(product(correlation.filter.size, kReductionAxes)) /
+                        static_cast<double>(product(chunk.filter.size, kReductionAxes));
+  work.add(method.work(context, chunk), chunks);
+
+  Correlation block = chunk;
+  const Index outputs = chunk.filter.size[kFilterOutput];
+  block.narrow_output(kChannel, block_range(outputs, schedule.filter_block, 0));
+  const double blocks =
+      chunks * static_cast<double>(outputs) / static_cast<double>(block.filter.size[kFilterOutput]);
+  const auto block_bytes = static_cast<double>(method.packed_bytes(context, block));
+  task.packing.add(method.packing_work(context, block), blocks);
+  task.packing.add_scratch(block_bytes + kCacheLineBytes);
+  task.packed_bytes = block_bytes * blocks;
+  task.block_bytes = block_bytes;
+  return task;
+}
+
+}  // namespace fastconv

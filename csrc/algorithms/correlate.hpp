@@ -1,0 +1,33 @@
+// The driver for every pass whose result is an image: forward, backprop-input and transposed.
+#pragma once
+
+#include "algorithms/method.hpp"
+#include "runtime/team.hpp"
+
+namespace fastconv {
+
+struct CorrelationCall {
+  Correlation correlation;
+  const std::byte* bias = nullptr;  // In the accumulator's type, group by group.
+  Activation activation = Activation::kNone;
+  const std::byte* packed_filter = nullptr;
+  // Replace the outputs that are not finite, and leave all others as they are.
+  bool repair = false;
+};
+
+// The space that a schedule's blocks divide: the positions within a phase.
+Extents task_space(const Correlation& correlation, const Schedule& schedule);
+
+// Returns false if the method left outputs that need repair.
+bool correlate(Team& team, const Context& context, const CorrelationCall& call);
+
+// The work of the first task, which is as large as any, and the part of it that packs the filter.
+struct TaskWork {
+  Work computing;
+  Work packing;
+  double packed_bytes = 0;
+  double block_bytes = 0;  // Of one block of that packed filter.
+};
+TaskWork correlation_work(const Context& context, const Correlation& correlation);
+
+}  // namespace fastconv

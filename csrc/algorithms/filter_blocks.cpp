@@ -1,0 +1,97 @@
+#include "algorithms/filter_blocks.hpp"
+
+namespace fastconv {
+
+Index scheduled_phase_count(const Correlation& correlation, const Schedule& schedule) {
+  return schedule.method == MethodKind::kCol2im ? 1 : phase_count(correlation);
+}
+
+Correlation scheduled_phase(const Correlation& correlation, const Schedule& schedule, Index index) {
+  return schedule.method == MethodKind::kCol2im ? correlation : phase(correlation, index);
+}
+
+FilterSlots::FilterSlots(const Context& context, const Correlation& correlation)
+    : context_(context), correlation_(correlation) {
+  const Schedule& schedule = context.schedule;
+  Correlation largest = scheduled_phase(correlation, schedule, 0);
+  const Extents size = largest.filter.size;
+  phases_ = scheduled_phase_count(correlation, schedule);
+  group_blocks_ = ceil_divide(size[kGroup], schedule.block[kGroup]);
+  output_blocks_ = ceil_divide(size[kFilterOutput], schedule.filter_block);
+  const BlockGrid chunks = chunks_of(largest, schedule);
+  chunks_ = chunks.count();
+  largest = largest.reduction_part(chunks.box(0));
+  largest.narrow_output(kGroup, block_range(size[kGroup], schedule.block[kGroup], 0));
+  largest.narrow_output(kChannel, block_range(size[kFilterOutput], schedule.filter_block, 0));
+  // The spare line lets a vector hang over the end, and keeps slots off powers of two.
+  slot_bytes_ =
+      round_up(method_for(schedule.method).packed_bytes(context, largest), kCacheLineBytes) +
+      kCacheLineBytes;
+}
+
+Index FilterSlots::offset_bytes(Index phase, const Box& box, Index chunk) const {
+  const Schedule& schedule = context_.schedule;
+  const Index group_block = box[kGroup].first / schedule.block[kGroup];
+  const Index row = (phase * group_blocks_ + group_block) * chunks_ + chunk;
+  return (row * output_blocks_ + box[kChannel].first / schedule.filter_block) * slot_bytes_;
+}
+
+void FilterSlots::pack_all(Team& team, std::byte* packed) const {
+  const Schedule& schedule = context_.schedule;
+  team.for_each(count(), [&](Index slot) {
+    Index digits = slot;
+    const Index output_block = take_digit(digits, output_blocks_);
+    const Index chunk = take_digit(digits, chunks_);
+    const Index group_block = take_digit(digits, group_blocks_);
+    Correlation part = scheduled_phase(correlation_, schedule, digits);
+    const BlockGrid chunks = chunks_of(part, schedule);
+    if (chunk >= chunks.count()) return;
+    const Extents size = part.filter.size;
+    part = part.reduction_part(chunks.box(chunk));
+    part.narrow_output(kGroup, block_range(size[kGroup], schedule.block[kGroup], group_block));
+    part.narrow_output(kChannel,
+                       block_range(size[kFilterOutput], schedule.filter_block, output_block));
+    method_for(schedule.method).pack(context_, part, packed + slot * slot_bytes_);
+  });
+}
+
+std::vector<Index> FilterSlots::key() const {
+  const Schedule& schedule = context_.schedule;
+  std::vector<Index> key = {static_cast<Index>(schedule.method),
+                            static_cast<Index>(context_.type),
+                            context_.lanes(),
+                            correlation_.transposed ? 1 : 0,
+                            schedule.block[kGroup],
+                            schedule.filter_block,
+                            slot_bytes_};
+  for (const Axis axis : kPlanar) {
+    key.insert(key.end(), {correlation_.filter.size[axis], schedule.chunk[axis],
+                           schedule.tile[axis], correlation_.sampling[axis].tap_period()});
+  }
+  return key;
+}
+
+FilterBlocks::FilterBlocks(const Context& context, const Correlation& part, const std::byte* packed,
+                           Index slot_bytes, Scratch& scratch)
+    : context_(context),
+      part_(part),
+      packed_(packed),
+      slot_bytes_(slot_bytes),
+      buffer_(packed == nullptr ? scratch.bytes(slot_bytes) : nullptr) {}
+
+Index FilterBlocks::count() const {
+  return ceil_divide(part_.filter.size[kFilterOutput], context_.schedule.filter_block);
+}
+
+FilterBlocks::Block FilterBlocks::operator[](Index index) const {
+  Extents size = part_.filter.size;
+  const Range outputs = block_range(size[kFilterOutput], context_.schedule.filter_block, index);
+  size[kFilterOutput] = outputs.count;
+  if (packed_ahead()) return {outputs, size, packed_ + index * slot_bytes_};
+  Correlation block = part_;
+  block.narrow_output(kChannel, outputs);
+  method_for(context_.schedule.method).pack(context_, block, buffer_);
+  return {outputs, size, buffer_};
+}
+
+}  // namespace fastconv

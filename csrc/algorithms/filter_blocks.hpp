@@ -1,0 +1,66 @@
+// The packed filter: a slot for each phase, block of groups, chunk and block of output channels.
+#pragma once
+
+#include <vector>
+
+#include "algorithms/method.hpp"
+#include "runtime/team.hpp"
+
+namespace fastconv {
+
+// The plain correlations that a schedule works through; col2im takes a transposed one whole.
+Index scheduled_phase_count(const Correlation& correlation, const Schedule& schedule);
+Correlation scheduled_phase(const Correlation& correlation, const Schedule& schedule, Index index);
+
+class FilterSlots {
+ public:
+  FilterSlots(const Context& context, const Correlation& correlation);
+
+  Index slot_bytes() const { return slot_bytes_; }
+  Index count() const { return phases_ * group_blocks_ * chunks_ * output_blocks_; }
+  Index bytes() const { return count() * slot_bytes_; }
+
+  // Where the slots for the given chunk of a task's box begin.
+  Index offset_bytes(Index phase, const Box& box, Index chunk) const;
+
+  void pack_all(Team& team, std::byte* packed) const;
+
+  // Equal for two problems if one can use what the other packed from the same filter.
+  std::vector<Index> key() const;
+
+ private:
+  const Context& context_;
+  const Correlation& correlation_;
+  Index phases_;
+  Index group_blocks_;
+  Index chunks_;
+  Index output_blocks_;
+  Index slot_bytes_;
+};
+
+// The filter of one step, block by block: from the packed whole, or packed when asked for.
+class FilterBlocks {
+ public:
+  FilterBlocks(const Context& context, const Correlation& part, const std::byte* packed,
+               Index slot_bytes, Scratch& scratch);
+
+  struct Block {
+    Range outputs;
+    Extents size;
+    const std::byte* data;  // Valid until the next block is asked for.
+  };
+
+  Index count() const;
+  Block operator[](Index index) const;
+  // Whether the blocks come from far away and follow each other in memory.
+  bool packed_ahead() const { return buffer_ == nullptr; }
+
+ private:
+  const Context& context_;
+  const Correlation& part_;
+  const std::byte* packed_;
+  Index slot_bytes_;
+  std::byte* buffer_;
+};
+
+}  // namespace fastconv

@@ -1,0 +1,152 @@
+#include "algorithms/filter_gradient.hpp"
+
+#include <atomic>
+#include <cstring>
+#include <optional>
+
+namespace fastconv {
+namespace {
+
+// Rounding errors grow with the length of a chain of additions, so a series ends here.
+constexpr Index kBoxesPerSeries = 64;
+// The splits are added in strips that stay in L1.
+constexpr Index kStripElements = 2048;
+
+Correlation block_part(const Correlation& correlation, const Box& block) {
+  Correlation part = correlation.reduction_part(block);
+  part.narrow_output(kGroup, block[kGroup]);
+  part.narrow_output(kChannel, block[kFilterOutput]);
+  return part;
+}
+
+Correlation box_part(Correlation part, const Box& box) {
+  for (const Axis axis : kPixelAxes) part.narrow_output(axis, box[axis]);
+  return part;
+}
+
+class Driver {
+ public:
+  Driver(Team& team, const Context& context, const Correlation& correlation)
+      : team_(team),
+        context_(context),
+        method_(gradient_method_for(context.schedule.method)),
+        correlation_(correlation),
+        blocks_(gradient_blocks(correlation, context.schedule)),
+        boxes_(gradient_boxes(correlation, context.schedule)),
+        splits_(context.schedule.splits) {}
+
+  bool run() {
+    if (splits_ == 1) {
+      team_.for_each(blocks_.count(), [&](Index block) {
+        const Correlation part = part_of(block);
+        Scratch scratch;
+        const Tensor sums = layout_of(part).in(scratch);
+        sum_split(part, 0, sums.memory);
+        copy(context_.table, part.filter, sums);
+      });
+    } else {
+      run_splits();
+    }
+    return finite_.load();
+  }
+
+ private:
+  Correlation part_of(Index block) const { return block_part(correlation_, blocks_.box(block)); }
+  Layout layout_of(const Correlation& part) const {
+    return method_.sums_layout(context_, part.filter.size);
+  }
+
+  void run_splits() {
+    const Index blocks = blocks_.count();
+    const Index slot = round_up(layout_of(part_of(0)).elements, kCacheLineBytes);
+    const Index elements = blocks * slot;
+    const SharedBuffer buffer(context_.bytes(splits_ * elements));
+    const auto at = [&](Index offset) { return buffer.data() + context_.bytes(offset); };
+
+    team_.for_each(splits_ * blocks, [&](Index task) {
+      sum_split(part_of(task % blocks), task / blocks, at(task * slot));
+    });
+    team_.for_each(ceil_divide(elements, kStripElements), [&](Index index) {
+      const Range strip = block_range(elements, kStripElements, index);
+      for (Index split = 1; split < splits_; ++split) {
+        context_.add(at(strip.first), at(split * elements + strip.first), strip.count);
+      }
+    });
+    team_.for_each(blocks, [&](Index block) {
+      const Correlation part = part_of(block);
+      copy(context_.table, part.filter, layout_of(part).at(at(block * slot)));
+    });
+  }
+
+  void sum_split(Correlation part, Index split, std::byte* total) {
+    const Layout layout = layout_of(part);
+    const Index share = boxes_.count() / splits_;
+    const Index longer = boxes_.count() % splits_;
+    const Index first = split * share + std::min(split, longer);
+    const Index end = first + share + (split < longer ? 1 : 0);
+    Scratch scratch;
+    std::byte* later_sums = end - first > kBoxesPerSeries ? scratch.bytes(layout.bytes()) : nullptr;
+
+    for (Index start = first; start < end; start += kBoxesPerSeries) {
+      part.filter = layout.at(start == first ? total : later_sums);
+      bool untouched = true;
+      for (Index box = start; box < std::min(end, start + kBoxesPerSeries); ++box) {
+        const Correlation piece = box_part(part, boxes_.box(box));
+        if (piece.output.empty()) continue;
+        if (box > first) team_.checkpoint();
+        if (!method_.add_gradient(context_, piece, untouched)) finite_.store(false);
+        untouched = false;
+      }
+      if (untouched) std::memset(part.filter.memory, 0, layout.bytes());
+      if (start != first) context_.add(total, later_sums, layout.elements);
+    }
+  }
+
+  Team& team_;
+  const Context& context_;
+  const GradientMethod& method_;
+  const Correlation& correlation_;
+  const BlockGrid blocks_;
+  const BlockGrid boxes_;
+  const Index splits_;
+  std::atomic<bool> finite_ = true;
+};
+
+}  // namespace
+
+BlockGrid gradient_blocks(const Correlation& correlation, const Schedule& schedule) {
+  Extents block = schedule.chunk;
+  block[kFilterOutput] = schedule.block[kChannel];
+  block[kGroup] = schedule.block[kGroup];
+  return {correlation.filter.size, block};
+}
+
+BlockGrid gradient_boxes(const Correlation& correlation, const Schedule& schedule) {
+  return {only(correlation.output.size, kPixelAxes), schedule.block, schedule.lattice};
+}
+
+bool filter_gradient(Team& team, const Context& context, const Correlation& correlation) {
+  return Driver(team, context, correlation).run();
+}
+
+GradientWork filter_gradient_work(const Context& context, const Correlation& correlation) {
+  const Schedule& schedule = context.schedule;
+  const GradientMethod& method = gradient_method_for(schedule.method);
+  Correlation part = block_part(correlation, gradient_blocks(correlation, schedule).box(0));
+  const Layout sums = method.sums_layout(context, part.filter.size);
+
+  GradientWork work;
+  work.per_block.add_copy(part.filter, sums.tensor, context.lanes());
+  work.per_task.add_scratch(2 * static_cast<double>(sums.bytes()));
+  if (schedule.splits > 1) {
+    // Written to memory that is not in cache, then read by another core.
+    work.per_task.moves = 8 * static_cast<double>(sums.elements / context.lanes());
+  }
+  part.filter = sums.tensor;
+  part = box_part(part, gradient_boxes(correlation, schedule).box(0));
+  work.per_box = method.gradient_work(context, part);
+  work.per_box.add_traffic(part.output);
+  return work;
+}
+
+}  // namespace fastconv

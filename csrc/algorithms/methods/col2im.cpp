@@ -1,0 +1,252 @@
+// Backprop-input as GEMM + col2im: columns[pixel, tap and channel] = dy[pixel, :] @ filter, and
+// each pixel's columns are added onto its window of dx. The columns are made and used up a tile
+// of pixels at a time, so they never leave the cache.
+//
+// Every element of dx receives its terms in the order of their pixels, whatever the blocks and
+// tiles are. That is why both strategies, at any thread count, give the same bits.
+#include "algorithms/filter_blocks.hpp"
+#include "algorithms/methods/methods.hpp"
+#include "algorithms/window.hpp"
+
+namespace fastconv {
+namespace {
+
+// Half of a small L1, which leaves room for a band of dy.
+constexpr Index kColumnTileBytes = 16 << 10;
+
+// The pixels of dy that reach the part's block of dx, as a pointwise correlation, so that they
+// can be read through a Window. Moves the part's padding to match.
+Correlation contributing_pixels(Correlation& part) {
+  Correlation pixels{.input = part.input, .filter = part.filter, .output = part.output};
+  for (const Axis axis : kSpatialAxes) {
+    auto& [stride, dilation, padding] = part.sampling[axis];
+    const Index first = ceil_divide(padding - (part.filter.size[axis] - 1) * dilation, stride);
+    const Index end = ceil_divide(padding + part.output.size[axis], stride);
+    const Range inside =
+        positions_inside({first, std::max<Index>(end - first, 0)}, part.input.size[axis]);
+    pixels.input.narrow(axis, {first + inside.first, inside.count});
+    pixels.filter.size[axis] = 1;
+    pixels.output.size[axis] = inside.count;
+    padding -= (first + inside.first) * stride;
+  }
+  return pixels;
+}
+
+bool reads_in_place(const Context& context, const Tensor& input) {
+  return input.type == context.type && input.contiguous_along(kChannel);
+}
+
+Index tile_pixels(const Context& context, Index columns) {
+  const Index rows = context.kernels().tile_rows;
+  return std::max<Index>(1, kColumnTileBytes / context.bytes(columns * rows)) * rows;
+}
+
+// Adds the columns of one pixel after another, in raster order, onto a block of one group.
+class Scatter {
+ public:
+  Scatter(const Context& context, const Correlation& part, const Extents& pixels, Scratch& scratch)
+      : context_(context), part_(part), pixels_(pixels) {
+    for (const Axis axis : kSpatialAxes) {
+      const auto [stride, dilation, padding] = part.sampling[axis];
+      reach_[axis] = scratch.array<Reach>(pixels[axis]);
+      for (Index pixel = 0; pixel < pixels[axis]; ++pixel) {
+        const Index start = pixel * stride - padding;
+        const Range taps =
+            positions_inside({start, part.filter.size[axis], dilation}, part.output.size[axis]);
+        const Index offset =
+            taps.count > 0 ? (start + taps.first * dilation) * part.output.stride[axis] : 0;
+        reach_[axis][pixel] = {taps.first, taps.count, offset};
+      }
+      tap_stride_[axis] =
+          part.output.size[axis] > dilation ? dilation * part.output.stride[axis] : 0;
+    }
+  }
+
+  void begin(Index offset, const Tensor& filter) {
+    offset_ = offset;
+    column_stride_ = filter.stride;
+    channels_ = filter.size[kFilterOutput];
+    pixel_ = {};
+  }
+
+  void add_next(const std::byte* columns) {
+    const Reach& depth = reach_[kDepth][pixel_[kDepth]];
+    const Reach& height = reach_[kHeight][pixel_[kHeight]];
+    const Reach& width = reach_[kWidth][pixel_[kWidth]];
+    // Taps that follow each other in dx make one run, which fills vectors when channels are few.
+    const bool joined = tap_stride_[kWidth] == channels_;
+    AddRuns runs{.source = nullptr,
+                 .destination = nullptr,
+                 .length = joined ? channels_ * width.taps : channels_,
+                 .count = {joined ? 1 : width.taps, height.taps},
+                 .source_stride = {column_stride_[kWidth], column_stride_[kHeight]},
+                 .destination_stride = {tap_stride_[kWidth], tap_stride_[kHeight]}};
+    const Index source =
+        height.first_tap * column_stride_[kHeight] + width.first_tap * column_stride_[kWidth];
+    const Index destination = offset_ + pixel_[kBatch] * part_.output.stride[kBatch] +
+                              depth.offset + height.offset + width.offset;
+    for (Index tap = 0; tap < depth.taps; ++tap) {
+      runs.source =
+          columns + context_.bytes(source + (depth.first_tap + tap) * column_stride_[kDepth]);
+      runs.destination = part_.output.address(destination + tap * tap_stride_[kDepth]);
+      context_.kernels().add_runs(runs);
+    }
+    for (const Axis axis : {kWidth, kHeight, kDepth, kBatch}) {
+      if (++pixel_[axis] < pixels_[axis]) break;
+      pixel_[axis] = 0;
+    }
+  }
+
+ private:
+  // Along one axis: the taps of a pixel that land in the block, and where the first one does.
+  struct Reach {
+    Index first_tap;
+    Index taps;
+    Index offset;
+  };
+
+  const Context& context_;
+  const Correlation& part_;
+  Extents pixels_;
+  std::array<Reach*, kAxes> reach_{};
+  Extents tap_stride_{};
+  Extents column_stride_{};
+  Extents pixel_{};
+  Index offset_ = 0;
+  Index channels_ = 0;
+};
+
+class Col2im final : public Method {
+ public:
+  Extents granule(const Context& context) const override {
+    Extents granule = kOnes;
+    granule[kChannel] = context.kernels().tile_columns;
+    return granule;
+  }
+
+  Layout filter_layout(const Context& context, const Extents& size) const override {
+    return lay_out(context.type, size, {kGroup, kChannel, kDepth, kHeight, kWidth, kFilterOutput},
+                   {context.lanes(), 4, 4});
+  }
+
+  bool accepts(const Context&, const Tensor& output) const override {
+    return output.contiguous_along(kChannel);
+  }
+
+  Layout output_layout(const Context& context, const Extents& size) const override {
+    return lay_out(context.type, size, kInterleaved, {.skewed_axes = 2});
+  }
+
+  bool compute(const Context& context, const Step& step) const override {
+    Correlation part = step.part;
+    const Tensor& output = part.output;
+    if (!step.epilogue.accumulate) {
+      Tensor start = zeros(context.type, output.size);
+      if (step.epilogue.bias != nullptr) {
+        start.memory = static_cast<std::byte*>(const_cast<void*>(step.epilogue.bias));
+        start.stride[kChannel] = 1;
+        start.stride[kGroup] = step.bias_group_stride;
+      }
+      copy(context.table, output, start);
+    }
+    const Correlation pixels = contributing_pixels(part);
+    if (!pixels.input.empty()) add_columns(context, part, pixels, step.filter);
+    if (step.epilogue.activation != Activation::kNone) {
+      Scratch scratch;
+      const Index* rows = offset_table(scratch, {kBatch, kDepth, kHeight, kWidth, kGroup}, output);
+      for (Index row = 0; row < part.pixels() * output.size[kGroup]; ++row) {
+        context.kernels().activate(output.address(rows[row]), output.size[kChannel],
+                                   step.epilogue.activation);
+      }
+    }
+    return true;
+  }
+
+  Work work(const Context& context, const Correlation& part) const override {
+    // A block in the middle of the image, which the most pixels reach.
+    Correlation pixels{.input = part.input, .filter = part.filter, .output = part.output};
+    for (const Axis axis : kSpatialAxes) {
+      const Sampling& sampling = part.sampling[axis];
+      const Index span = part.output.size[axis] + (part.filter.size[axis] - 1) * sampling.dilation;
+      pixels.filter.size[axis] = 1;
+      pixels.input.size[axis] = pixels.output.size[axis] =
+          std::min(part.input.size[axis], ceil_divide(span, sampling.stride));
+    }
+    const Index groups = part.output.size[kGroup];
+    const Index channels = std::min(part.output.size[kChannel], context.schedule.filter_block);
+    const Index columns = round_up(part.taps() * channels, context.lanes());
+    const Index tile = std::min(tile_pixels(context, columns), pixels.pixels());
+    const double blocks =
+        static_cast<double>(groups * part.output.size[kChannel]) / static_cast<double>(channels);
+    const double visits = blocks * static_cast<double>(pixels.pixels());
+
+    Work work;
+    WindowCopy(pixels, WindowFormat::kInterleaved)
+        .count(work, context.lanes(), reads_in_place(context, part.input));
+    work.add_copy(part.output, zeros(context.type, part.output.size), context.lanes());
+    work.add_table(4 * static_cast<double>(pixels.pixels() + 2));
+    work.add_scratch(static_cast<double>(part.pixels() * groups) * sizeof(Index) +
+                     16 * kCacheLineBytes);
+    work.add_scratch(static_cast<double>(tile * (context.bytes(columns) + 2 * kCacheLineBytes)));
+    work.add_products(context.kernels(), {tile, columns, part.filter.size[kChannel], 1},
+                      visits / static_cast<double>(tile));
+    const Index runs = part.taps() / part.filter.size[kWidth];
+    work.moves += visits * static_cast<double>(2 * columns / context.lanes() + 8 * runs + 24);
+    // Written again and again; the pixels of dy are not.
+    work.hot_bytes = static_cast<double>(context.bytes(part.output.elements())) / 4;
+    return work;
+  }
+
+ private:
+  void add_columns(const Context& context, const Correlation& part, const Correlation& pixels,
+                   const FilterBlocks& filter) const {
+    Scratch scratch;
+    const Tensor input =
+        reads_in_place(context, pixels.input)
+            ? pixels.input
+            : WindowCopy(pixels, WindowFormat::kInterleaved).make(context.table, scratch).first_tap;
+    const Index* rows = offset_table(scratch, {kBatch, kDepth, kHeight, kWidth}, input);
+    Scatter scatter(context, part, input.size, scratch);
+
+    Gemm gemm{};
+    gemm.segments = 1;
+    gemm.depth = input.size[kChannel];
+    gemm.a_segments = gemm.b_segments = kNoOffset;
+    gemm.a_step = 1;
+    for (Index index = 0; index < filter.count(); ++index) {
+      const auto block = filter[index];
+      const Tensor packed = filter_layout(context, block.size).tensor;
+      gemm.columns = round_up(part.taps() * block.outputs.count, context.lanes());
+      gemm.b_step = packed.stride[kChannel];
+      const Index tile = std::min(tile_pixels(context, gemm.columns), pixels.pixels());
+      Scratch tile_memory;
+      std::byte* columns = tile_memory.bytes(context.bytes(tile * gemm.b_step));
+      gemm.c = columns;
+      gemm.c_rows = evenly_spaced(tile_memory, tile, gemm.b_step);
+      const Index tiles = ceil_divide(pixels.pixels(), tile);
+
+      for (Index group = 0; group < block.size[kGroup]; ++group) {
+        gemm.a = input.address(group * input.stride[kGroup]);
+        gemm.b = block.data + context.bytes(group * packed.stride[kGroup]);
+        scatter.begin(group * part.output.stride[kGroup] + block.outputs.first, packed);
+        for (Index done = 0, left = tiles; left > 0; done += gemm.rows, --left) {
+          gemm.rows = ceil_divide(pixels.pixels() - done, left);
+          gemm.a_rows = rows + done;
+          context.kernels().gemm(gemm);
+          for (Index row = 0; row < gemm.rows; ++row) {
+            scatter.add_next(columns + context.bytes(gemm.c_rows[row]));
+          }
+        }
+      }
+    }
+  }
+};
+
+}  // namespace
+
+const Method& col2im() {
+  static constexpr Col2im kMethod;
+  return kMethod;
+}
+
+}  // namespace fastconv

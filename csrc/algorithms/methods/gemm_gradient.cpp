@@ -1,0 +1,100 @@
+// The filter gradient on the GEMM tile: rows are taps and input channels, lanes are output
+// channels, and the sum runs over pixels.
+#include <cstdlib>
+#include <utility>
+
+#include "algorithms/methods/methods.hpp"
+#include "algorithms/window.hpp"
+
+namespace fastconv {
+namespace {
+
+// The kernel broadcasts the input element by element, so its layout is left as it is.
+WindowFormat format_for(const Tensor& input) {
+  return std::abs(input.stride[kChannel]) <= std::abs(input.stride[kWidth])
+             ? WindowFormat::kInterleaved
+             : WindowFormat::kPlanar;
+}
+
+Layout gradient_layout(const Context& context, const Extents& size) {
+  return lay_out(context.type, size, {kGroup, kBatch, kDepth, kHeight, kWidth, kChannel},
+                 {.multiple = context.lanes(), .skewed_axes = 1});
+}
+
+class GemmGradient final : public GradientMethod {
+ public:
+  Extents granule(const Context& context) const override {
+    Extents granule = kOnes;
+    granule[kChannel] = context.kernels().tile_columns;
+    return granule;
+  }
+
+  Layout sums_layout(const Context& context, const Extents& size) const override {
+    return lay_out(context.type, size, {kGroup, kChannel, kDepth, kHeight, kWidth, kFilterOutput},
+                   {.multiple = context.lanes(), .skewed_axes = 1});
+  }
+
+  bool add_gradient(const Context& context, const Correlation& part, bool first) const override {
+    Scratch scratch;
+    const Window window = WindowCopy(part, format_for(part.input)).make(context.table, scratch);
+    Tensor input = window.first_tap;
+    Tensor gradient = gradient_layout(context, part.output.size).in(scratch);
+    copy(context.table, gradient, part.output);
+    const Tensor& sums = part.filter;
+
+    // A segment is a row of pixels, or several where they follow each other.
+    Gemm gemm{};
+    gemm.depth = 1;
+    gemm.a_step = input.stride[kWidth];
+    gemm.b_step = gradient.stride[kWidth];
+    for (const Axis axis : {kWidth, kHeight, kDepth, kBatch}) {
+      if (input.size[axis] > 1 && input.stride[axis] != gemm.depth * gemm.a_step) break;
+      gemm.depth *= std::exchange(input.size[axis], 1);
+    }
+    gemm.segments = part.pixels() / gemm.depth;
+    gemm.a_segments = offset_table(scratch, {kBatch, kDepth, kHeight}, input);
+    gemm.b_segments = evenly_spaced(scratch, gemm.segments, gemm.depth * gemm.b_step);
+
+    gemm.rows = product(sums.size, kReductionAxes);
+    gemm.columns = round_up(sums.size[kFilterOutput], context.lanes());
+    gemm.a_rows = offset_table(scratch, {kDepth, kHeight, kWidth, kChannel}, sums.size,
+                               [&](Axis axis, Index tap) { return window.offset(axis, tap); });
+    gemm.c_rows = offset_table(scratch, {kDepth, kHeight, kWidth, kChannel}, sums);
+    gemm.epilogue.accumulate = !first;
+    for (Index group = 0; group < sums.size[kGroup]; ++group) {
+      gemm.a = input.address(group * input.stride[kGroup]);
+      gemm.b = gradient.address(group * gradient.stride[kGroup]);
+      gemm.c = sums.address(group * sums.stride[kGroup]);
+      context.kernels().gemm(gemm);
+    }
+    return true;
+  }
+
+  Work gradient_work(const Context& context, const Correlation& part) const override {
+    const Extents& size = part.filter.size;
+    const Index rows = product(size, kReductionAxes);
+    const Index depth = part.taps() == 1 ? part.pixels() : part.output.size[kWidth];
+    const Layout gradient = gradient_layout(context, part.output.size);
+    Work work;
+    WindowCopy(part, format_for(part.input)).count(work, context.lanes(), false);
+    work.add_copy(gradient.tensor, part.output, context.lanes());
+    work.add_scratch(static_cast<double>(gradient.bytes()));
+    work.hot_bytes += static_cast<double>(gradient.bytes());
+    work.add_table(2 * static_cast<double>(rows));
+    work.add_table(2 * static_cast<double>(part.pixels() / part.output.size[kWidth]));
+    const Index columns = round_up(size[kFilterOutput], context.lanes());
+    work.add_products(context.kernels(), {rows, columns, depth, part.pixels() / depth},
+                      static_cast<double>(size[kGroup]));
+    work.moves += 2 * static_cast<double>(size[kGroup] * rows * columns / context.lanes());
+    return work;
+  }
+};
+
+}  // namespace
+
+const GradientMethod& gemm_gradient() {
+  static constexpr GemmGradient kMethod;
+  return kMethod;
+}
+
+}  // namespace fastconv

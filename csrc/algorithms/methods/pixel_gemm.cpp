@@ -1,0 +1,94 @@
+// The direct sum as filter times im2col: rows are output channels and lanes are pixels, so
+// channels-first results are written where they belong.
+#include "algorithms/filter_blocks.hpp"
+#include "algorithms/methods/methods.hpp"
+#include "algorithms/window.hpp"
+
+namespace fastconv {
+namespace {
+
+class PixelGemm final : public Method {
+ public:
+  Extents granule(const Context& context) const override {
+    Extents granule = kOnes;
+    granule[kChannel] = context.kernels().tile_rows;
+    return granule;
+  }
+
+  Layout filter_layout(const Context& context, const Extents& size) const override {
+    return lay_out(context.type, size, {kGroup, kFilterOutput, kChannel, kDepth, kHeight, kWidth},
+                   {.skewed_axes = 4});
+  }
+
+  // Each channel's pixels must follow each other without a gap.
+  bool accepts(const Context&, const Tensor& output) const override {
+    Index expected = 1;
+    for (const Axis axis : {kWidth, kHeight, kDepth}) {
+      if (output.size[axis] > 1 && output.stride[axis] != expected) return false;
+      expected *= output.size[axis];
+    }
+    return true;
+  }
+
+  Layout output_layout(const Context& context, const Extents& size) const override {
+    return lay_out(context.type, size, kPlanar, {context.lanes(), 3, 3});
+  }
+
+  bool compute(const Context& context, const Step& step) const override {
+    const Correlation& part = step.part;
+    const Tensor& output = part.output;
+    Scratch scratch;
+    const Window window = WindowCopy(part, WindowFormat::kColumns).make(context.table, scratch);
+    const Tensor& columns = window.first_tap;
+
+    Gemm gemm{};
+    gemm.columns = product(output.size, kSpatialAxes);
+    gemm.segments = 1;
+    gemm.depth = product(part.filter.size, kReductionAxes);
+    gemm.a_segments = gemm.b_segments = kNoOffset;
+    gemm.a_step = 1;
+    gemm.b_step = window.run_stride[kWidth];
+    gemm.bias_by_row = true;
+
+    for (Index index = 0; index < step.filter.count(); ++index) {
+      const auto block = step.filter[index];
+      const Extents stride = filter_layout(context, block.size).tensor.stride;
+      Scratch tables;
+      gemm.rows = block.outputs.count;
+      gemm.a_rows = evenly_spaced(tables, gemm.rows, stride[kFilterOutput]);
+      gemm.c_rows = evenly_spaced(tables, gemm.rows, output.stride[kChannel]);
+      for (Index image = 0; image < output.size[kBatch]; ++image) {
+        for (Index group = 0; group < output.size[kGroup]; ++group) {
+          gemm.a = block.data + context.bytes(group * stride[kGroup]);
+          gemm.b = columns.address(image * columns.stride[kBatch] + group * columns.stride[kGroup]);
+          gemm.c = output.address(image * output.stride[kBatch] + group * output.stride[kGroup] +
+                                  block.outputs.first * output.stride[kChannel]);
+          gemm.epilogue = step.epilogue_at(group, block.outputs.first);
+          context.kernels().gemm(gemm);
+        }
+      }
+    }
+    return true;
+  }
+
+  Work work(const Context& context, const Correlation& part) const override {
+    const Extents& size = part.output.size;
+    Work work;
+    WindowCopy(part, WindowFormat::kColumns).count(work, context.lanes(), false);
+    work.add_table(2 * static_cast<double>(size[kChannel]));
+    work.add_products(
+        context.kernels(),
+        {size[kChannel], product(size, kSpatialAxes), product(part.filter.size, kReductionAxes), 1},
+        static_cast<double>(size[kBatch] * size[kGroup]));
+    return work;
+  }
+};
+
+}  // namespace
+
+const Method& pixel_gemm() {
+  static constexpr PixelGemm kMethod;
+  return kMethod;
+}
+
+}  // namespace fastconv

@@ -1,0 +1,183 @@
+// Winograd's method for image results. A block's input is transformed once; then, for one block
+// of output channels after another, a GEMM per point is followed by the output transform, while
+// all of it is still in cache.
+#include <cstring>
+
+#include "algorithms/filter_blocks.hpp"
+#include "algorithms/methods/methods.hpp"
+#include "algorithms/methods/winograd_tiling.hpp"
+
+namespace fastconv {
+namespace {
+
+using Points = WinogradTiling::Points;
+
+Points filter_points(const Context& context, const WinogradTiling& tiling, const Extents& size) {
+  return tiling.points_for(tiling.pieces() * size[kChannel],
+                           round_up(size[kFilterOutput], context.lanes()));
+}
+
+Points sum_points(const Context& context, const WinogradTiling& tiling, Index outputs) {
+  return tiling.points_for(tiling.tiles(), round_up(outputs, context.lanes()));
+}
+
+// sums[point] = input[point] @ filter[point], over the pieces that take part at the point.
+void multiply_points(const Context& context, const WinogradTiling& tiling, Index channels,
+                     const std::array<Points, 3>& operands) {
+  const auto& [input, filter, sums] = operands;
+  Scratch scratch;
+  Gemm gemm{};
+  gemm.rows = tiling.tiles();
+  gemm.columns = sums.pitch;
+  gemm.depth = channels;
+  gemm.a_rows = evenly_spaced(scratch, gemm.rows, input.pitch);
+  gemm.a_step = 1;
+  gemm.b_step = filter.pitch;
+  gemm.c_rows = evenly_spaced(scratch, gemm.rows, sums.pitch);
+
+  std::array<Gemm, WinogradTiling::kPointKinds> by_kind;
+  for (int kind = 0; kind < WinogradTiling::kPointKinds; ++kind) {
+    auto* a_segments = scratch.array<Index>(2 * tiling.pieces());
+    Index* b_segments = a_segments + tiling.pieces();
+    gemm.segments = 0;
+    for (Index piece = 0; piece < tiling.pieces(); ++piece) {
+      if (!tiling.takes_part(piece, kind)) continue;
+      a_segments[gemm.segments] = piece * tiling.input_channels();
+      b_segments[gemm.segments++] = piece * channels * filter.pitch;
+    }
+    gemm.a_segments = a_segments;
+    gemm.b_segments = b_segments;
+    by_kind[kind] = gemm;
+  }
+
+  const Index input_bytes = context.bytes(input.stride);
+  const Index filter_bytes = context.bytes(filter.stride);
+  for (Index point = 0; point < tiling.points(); ++point) {
+    Gemm& product = by_kind[tiling.kind_of(point)];
+    product.a = input.memory + point * input_bytes;
+    product.b = filter.memory + point * filter_bytes;
+    product.c = sums.memory + context.bytes(point * sums.stride);
+    if (knob("pf", 1) & 1)
+      product.prefetch[0] = {filter.memory + (point + 1) * filter_bytes, filter_bytes};
+    if (knob("pf", 1) & 2)
+      product.prefetch[1] = {input.memory + (point + 1) % tiling.points() * input_bytes,
+                             input_bytes};
+    context.kernels().gemm(product);
+  }
+}
+
+class Winograd final : public Method {
+ public:
+  Extents granule(const Context& context) const override { return winograd_granule(context); }
+
+  Layout filter_layout(const Context& context, const Extents& size) const override {
+    return winograd_filter_layout(context, size);
+  }
+
+  Index packed_bytes(const Context& context, const Correlation& part) const override {
+    const WinogradTiling tiling(context, part);
+    return part.filter.size[kGroup] *
+           tiling.bytes_of(filter_points(context, tiling, part.filter.size));
+  }
+
+  void pack(const Context& context, const Correlation& part, std::byte* packed) const override {
+    const WinogradTiling tiling(context, part);
+    Scratch scratch;
+    const Tensor filter =
+        has_whole_vectors(context, part.filter, kFilterOutput) && knob("fip", 1)
+            ? part.filter
+            : padded_copy(context, filter_layout(context, part.filter.size), part.filter, scratch);
+    Points points = filter_points(context, tiling, filter.size);
+    for (Index group = 0; group < filter.size[kGroup]; ++group) {
+      points.memory = packed + group * tiling.bytes_of(points);
+      tiling.evaluate_filter(filter.slice(kGroup, {group, 1}), points);
+    }
+  }
+
+  Work packing_work(const Context& context, const Correlation& part) const override {
+    const WinogradTiling tiling(context, part);
+    const Extents& size = part.filter.size;
+    Work work = has_whole_vectors(context, part.filter, kFilterOutput)
+                    ? Work{}
+                    : Method::packing_work(context, part);
+    work.add_scratch(2 * static_cast<double>(filter_layout(context, size).bytes()));
+    const Index vectors =
+        size[kGroup] * size[kChannel] * ceil_divide(size[kFilterOutput], context.lanes());
+    work.moves += static_cast<double>(vectors * tiling.pieces()) *
+                  tiling.transform_moves(part.taps() / tiling.pieces());
+    return work;
+  }
+
+  bool accepts(const Context& context, const Tensor& output) const override {
+    return has_whole_vectors(context, output, kChannel);
+  }
+
+  Layout output_layout(const Context& context, const Extents& size) const override {
+    return winograd_image_layout(context, size);
+  }
+
+  bool compute(const Context& context, const Step& step) const override {
+    const Correlation& part = step.part;
+    const WinogradTiling tiling(context, part);
+    Scratch scratch;
+    const Window window = tiling.window(scratch);
+    Points input = tiling.input_points();
+    input.memory = scratch.bytes(tiling.bytes_of(input));
+    bool finite = true;
+
+    for (Index group = 0; group < part.output.size[kGroup]; ++group) {
+      tiling.transform_input(window, group, input);
+      for (Index index = 0; index < step.filter.count(); ++index) {
+        const auto block = step.filter[index];
+        Points filter = filter_points(context, tiling, block.size);
+        filter.memory = const_cast<std::byte*>(block.data) + group * tiling.bytes_of(filter);
+        Scratch block_memory;
+        Points sums = sum_points(context, tiling, block.outputs.count);
+        sums.memory = block_memory.bytes(tiling.bytes_of(sums));
+        multiply_points(context, tiling, block.size[kChannel], {input, filter, sums});
+
+        Epilogue epilogue = step.epilogue_at(group, block.outputs.first);
+        if (epilogue.bias != nullptr && block.outputs.count != sums.pitch) {
+          epilogue.bias = std::memcpy(block_memory.bytes(context.bytes(sums.pitch)), epilogue.bias,
+                                      context.bytes(block.outputs.count));
+        }
+        const Tensor output = part.output.slice(kGroup, {group, 1}).slice(kChannel, block.outputs);
+        finite &= tiling.combine_image(sums, output, epilogue);
+      }
+    }
+    return finite;
+  }
+
+  Work work(const Context& context, const Correlation& part) const override {
+    const WinogradTiling tiling(context, part);
+    const Extents& size = part.filter.size;
+    const Index outputs = std::min(size[kFilterOutput], context.schedule.filter_block);
+    const Points sums = sum_points(context, tiling, outputs);
+    const double blocks =
+        static_cast<double>(size[kGroup] * size[kFilterOutput]) / static_cast<double>(outputs);
+
+    Work work = tiling.input_work();
+    work.add_scratch(static_cast<double>(tiling.bytes_of(sums) + context.bytes(2 * sums.pitch)));
+    work.add_scratch(static_cast<double>(2 * tiling.tiles() + 8 * tiling.pieces() + 256) *
+                     sizeof(Index));
+    work.hot_bytes += static_cast<double>(tiling.bytes_of(sums));
+    work.add_products(
+        context.kernels(),
+        {tiling.tiles(), sums.pitch, size[kChannel] * tiling.products() / tiling.points(), 1},
+        blocks * static_cast<double>(tiling.points()));
+    const double transforms = blocks * static_cast<double>(tiling.tiles());
+    work.moves += transforms * static_cast<double>(sums.pitch / context.lanes()) *
+                  tiling.transform_moves(tiling.tile_outputs());
+    work.calls += transforms / 4;
+    return work;
+  }
+};
+
+}  // namespace
+
+const Method& winograd() {
+  static constexpr Winograd kMethod;
+  return kMethod;
+}
+
+}  // namespace fastconv

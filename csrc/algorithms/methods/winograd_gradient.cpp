@@ -1,0 +1,139 @@
+// Winograd's method for the filter gradient. The input and the output's gradient are transformed,
+// a GEMM per point sums over the tiles of a box, and the result is transformed back to taps a few
+// input channels at a time. So the running sums are only as large as the filter.
+#include "algorithms/methods/methods.hpp"
+#include "algorithms/methods/winograd_tiling.hpp"
+
+namespace fastconv {
+namespace {
+
+using Points = WinogradTiling::Points;
+
+Points gradient_points(const Context& context, const WinogradTiling& tiling, Index outputs) {
+  return tiling.points_for(tiling.tiles(),
+                           skewed(round_up(outputs, context.lanes()), context.type));
+}
+
+// Input channels between two transforms back.
+Index band_channels(const Context& context, const WinogradTiling& tiling, const Extents& size) {
+  const Index rows = context.kernels().tile_rows;
+  const Index per_channel = context.bytes(tiling.points() * tiling.pieces() * size[kFilterOutput]);
+  return std::min(size[kChannel],
+                  std::max<Index>(1, (knob("band", 128) << 10) / (per_channel * rows)) * rows);
+}
+
+Points band_points(const Context& context, const WinogradTiling& tiling, Index channels,
+                   Index outputs) {
+  return tiling.points_for(tiling.pieces() * channels, round_up(outputs, context.lanes()));
+}
+
+// sums[point][piece] = transpose(input[point][piece]) @ gradient[point], for a band of channels.
+void multiply_points(const Context& context, const WinogradTiling& tiling, const Range& channels,
+                     const std::array<Points, 3>& operands) {
+  const auto& [input, gradient, sums] = operands;
+  Scratch scratch;
+  Gemm gemm{};
+  gemm.rows = channels.count;
+  gemm.columns = sums.pitch;
+  gemm.depth = tiling.tiles();
+  gemm.a_rows = evenly_spaced(scratch, gemm.rows, 1);
+  gemm.a_segments = gemm.b_segments = kNoOffset;
+  gemm.a_step = input.pitch;
+  gemm.b_step = gradient.pitch;
+  gemm.c_rows = evenly_spaced(scratch, gemm.rows, sums.pitch);
+  for (Index point = 0; point < tiling.points(); ++point) {
+    gemm.b = gradient.memory + context.bytes(point * gradient.stride);
+    for (Index piece = 0; piece < tiling.pieces(); ++piece) {
+      gemm.segments = tiling.takes_part(piece, tiling.kind_of(point)) ? 1 : 0;
+      gemm.a = input.memory + context.bytes(point * input.stride + piece * tiling.input_channels() +
+                                            channels.first);
+      gemm.c =
+          sums.memory + context.bytes(point * sums.stride + piece * channels.count * sums.pitch);
+      gemm.prefetch[0] = {};
+      if (piece == 0 && (knob("pf", 1) & 1))
+        gemm.prefetch[0] = {
+            gradient.memory + context.bytes((point + 1) % tiling.points() * gradient.stride),
+            context.bytes(gradient.stride)};
+      context.kernels().gemm(gemm);
+    }
+  }
+}
+
+class WinogradGradient final : public GradientMethod {
+ public:
+  Extents granule(const Context& context) const override { return winograd_granule(context); }
+
+  Layout sums_layout(const Context& context, const Extents& size) const override {
+    return winograd_filter_layout(context, size);
+  }
+
+  bool add_gradient(const Context& context, const Correlation& part, bool first) const override {
+    const WinogradTiling tiling(context, part);
+    const Extents& size = part.filter.size;
+    Scratch scratch;
+    const Window window = tiling.window(scratch);
+    const Tensor image =
+        has_whole_vectors(context, part.output, kChannel)
+            ? part.output
+            : padded_copy(context, winograd_image_layout(context, part.output.size), part.output,
+                          scratch);
+    const Index band = band_channels(context, tiling, size);
+    std::array operands = {tiling.input_points(),
+                           gradient_points(context, tiling, size[kFilterOutput]),
+                           band_points(context, tiling, band, size[kFilterOutput])};
+    for (Points& points : operands) points.memory = scratch.bytes(tiling.bytes_of(points));
+    const auto& [input, gradient, sums] = operands;
+    bool finite = true;
+
+    for (Index group = 0; group < size[kGroup]; ++group) {
+      tiling.transform_input(window, group, input);
+      tiling.evaluate_image(image.slice(kGroup, {group, 1}), gradient);
+      for (Index index = 0; index < ceil_divide(size[kChannel], band); ++index) {
+        const Range channels = block_range(size[kChannel], band, index);
+        multiply_points(context, tiling, channels, operands);
+        finite &= tiling.combine_filter(
+            sums, part.filter.slice(kGroup, {group, 1}).slice(kChannel, channels), !first);
+      }
+    }
+    return finite;
+  }
+
+  Work gradient_work(const Context& context, const Correlation& part) const override {
+    const WinogradTiling tiling(context, part);
+    const Extents& size = part.filter.size;
+    const Layout image = winograd_image_layout(context, part.output.size);
+    const Index band = band_channels(context, tiling, size);
+    const Points sums = band_points(context, tiling, band, size[kFilterOutput]);
+    const auto gradient_bytes =
+        static_cast<double>(tiling.bytes_of(gradient_points(context, tiling, size[kFilterOutput])));
+
+    Work work = tiling.input_work();
+    if (!has_whole_vectors(context, part.output, kChannel)) {
+      work.add_copy(image.tensor, part.output, context.lanes());
+    }
+    work.add_scratch(static_cast<double>(image.bytes() + context.bytes(sums.pitch)));
+    work.add_scratch(gradient_bytes + static_cast<double>(tiling.bytes_of(sums)));
+    work.add_scratch(static_cast<double>(2 * band + 128) * sizeof(Index));
+    work.hot_bytes += gradient_bytes + static_cast<double>(tiling.bytes_of(sums));
+    const auto groups = static_cast<double>(size[kGroup]);
+    work.add_products(context.kernels(), {band, sums.pitch, tiling.tiles(), 1},
+                      groups * static_cast<double>(tiling.products() * size[kChannel]) /
+                          static_cast<double>(band));
+    const double vectors = groups * static_cast<double>(sums.pitch / context.lanes());
+    work.moves += vectors * static_cast<double>(tiling.tiles()) *
+                  tiling.transform_moves(tiling.tile_outputs());
+    work.moves += vectors * static_cast<double>(tiling.pieces() * size[kChannel]) *
+                  tiling.transform_moves(2 * part.taps() / tiling.pieces());
+    work.calls += groups * static_cast<double>(tiling.tiles()) / 4;
+    return work;
+  }
+};
+
+}  // namespace
+
+const GradientMethod& winograd_gradient() {
+  static constexpr WinogradGradient kMethod;
+  return kMethod;
+}
+
+}  // namespace fastconv

@@ -1,0 +1,288 @@
+#include "algorithms/methods/winograd_tiling.hpp"
+
+#include <cstring>
+
+namespace fastconv {
+namespace {
+
+using Offsets = std::array<Index, kWinogradPoints>;
+
+constexpr Offsets kAllOutside = {kOutside, kOutside, kOutside, kOutside, kOutside, kOutside};
+
+Offsets offsets_of(const Range& range, Index stride) {
+  Offsets offsets = kAllOutside;
+  for (Index index = 0; index < range.count; ++index) {
+    offsets[index] = (range.first + index * range.step) * stride;
+  }
+  return offsets;
+}
+
+// For each tile and piece along an axis, where its inputs are in the window. Those in the padding
+// and those that no output of the block needs count as outside, and are never read.
+const Offsets* input_offsets(const Correlation& part, const Window& window, Axis axis,
+                             const WinogradAxis& tiling, Scratch& scratch) {
+  const auto [stride, dilation, padding] = part.sampling[axis];
+  auto* table = scratch.array<Offsets>(tiling.tiles * tiling.pieces);
+  for (Index piece = 0; piece < tiling.pieces; ++piece) {
+    const Range taps = tiling.piece(piece);
+    const Index tap_offset = window.offset(axis, taps.first);
+    // Past the last output, the later taps lead on to the remaining inputs.
+    const Index last = part.output.size[axis] - 1;
+    for (Index tile = 0; tile < tiling.tiles; ++tile) {
+      const Range outputs = block_range(last + 1, tiling.tile, tile);
+      Offsets& offsets = table[tile * tiling.pieces + piece] = kAllOutside;
+      for (Index index = 0; index < outputs.count + taps.count - 1; ++index) {
+        const Index output = outputs.first + index;
+        const Index input = output * stride + taps.first * dilation - padding;
+        if (input < 0 || input >= part.input.size[axis]) continue;
+        offsets[index] = output <= last
+                             ? output * window.first_tap.stride[axis] + tap_offset
+                             : last * window.first_tap.stride[axis] +
+                                   window.offset(axis, taps.first + (output - last) * taps.step);
+      }
+    }
+  }
+  return table;
+}
+
+}  // namespace
+
+WinogradAxis::WinogradAxis(const Correlation& part, Axis axis, Index wanted_tile)
+    : taps(part.filter.size[axis]),
+      period(std::min(taps, part.sampling[axis].tap_period())),
+      tile(taps > period ? static_cast<int>(wanted_tile) : 1),
+      piece_taps(tile == 1 ? 1 : kWinogradPoints + 1 - tile),
+      tiles(ceil_divide(part.output.size[axis], tile)) {
+  const Index rounds = taps / (period * piece_taps);
+  const Index rest = taps % (period * piece_taps);
+  pieces = rounds * period + std::min(rest, period);
+  full_pieces = rounds * period + std::max<Index>(0, rest - period * (piece_taps - 1));
+}
+
+WinogradTiling::WinogradTiling(const Context& context, const Correlation& part)
+    : context_(context),
+      part_(part),
+      depth_(part, kDepth, 1),
+      height_(part, kHeight, context.schedule.tile[kHeight]),
+      width_(part, kWidth, context.schedule.tile[kWidth]) {}
+
+int WinogradTiling::kind_of(Index point) const {
+  constexpr Index kInfinity = kWinogradPoints - 1;
+  return (point / width_.points() == kInfinity ? 2 : 0) +
+         (point % width_.points() == kInfinity ? 1 : 0);
+}
+
+// Along each axis the full pieces come first.
+bool WinogradTiling::takes_part(Index piece, int point_kind) const {
+  const bool short_in_width = take_digit(piece, width_.pieces) >= width_.full_pieces;
+  const bool short_in_height = take_digit(piece, height_.pieces) >= height_.full_pieces;
+  return (point_kind & ((short_in_height ? 2 : 0) + (short_in_width ? 1 : 0))) == 0;
+}
+
+// A transform touches all points at once. An odd number of lines apart, they share no cache set.
+WinogradTiling::Points WinogradTiling::points_for(Index rows, Index pitch) const {
+  const Index line = kCacheLineBytes / context_.bytes(1);
+  return {nullptr, pitch, (ceil_divide(rows * pitch, line) | 1) * line};
+}
+
+bool WinogradTiling::reads_in_place() const {
+  // Offsets in the padding are worked out, though never used, and must not overflow.
+  constexpr Index kModest = Index{1} << 16;
+  return has_whole_vectors(context_, part_.input, kChannel) &&
+         std::all_of(kSpatialAxes.begin(), kSpatialAxes.end(), [&](Axis axis) {
+           const auto [stride, dilation, padding] = part_.sampling[axis];
+           return std::max({stride, dilation, padding, -padding - part_.input.size[axis]}) <
+                  kModest;
+         });
+}
+
+Window WinogradTiling::window(Scratch& scratch) const {
+  if (reads_in_place()) return window_in_place(part_);
+  return WindowCopy(part_, WindowFormat::kInterleaved)
+      .make(context_.table, scratch, WindowCopy::Border::kUnread);
+}
+
+Transform WinogradTiling::transform_for(const Points& values, Index channels,
+                                        Scratch& scratch) const {
+  Transform transform{};
+  transform.rows = height_.tile;
+  transform.columns = width_.tile;
+  transform.lines = 1;
+  transform.width = round_up(channels, context_.lanes());
+  transform.outside = scratch.bytes(context_.bytes(transform.width));
+  std::memset(transform.outside, 0, context_.bytes(transform.width));
+  transform.points = values.memory;
+  transform.point_stride = values.stride;
+  transform.point_line_stride = values.pitch;
+  return transform;
+}
+
+void WinogradTiling::transform_input(const Window& window, Index group,
+                                     const Points& result) const {
+  Scratch scratch;
+  const Offsets* depths = input_offsets(part_, window, kDepth, depth_, scratch);
+  const Offsets* rows = input_offsets(part_, window, kHeight, height_, scratch);
+  const Offsets* columns = input_offsets(part_, window, kWidth, width_, scratch);
+  const Tensor& input = window.first_tap;
+  Transform transform = transform_for(result, input_channels(), scratch);
+  // The window's origin may lie in the padding, so it joins the offsets and not the pointer.
+  transform.tile = input.memory;
+  std::byte* tile_row = result.memory;
+
+  const auto transform_pieces = [&](Index image, Index depth, Index row, Index column) {
+    const Index origin = input.origin + image * input.stride[kBatch] + group * input.stride[kGroup];
+    std::byte* points = tile_row;
+    for (Index k = 0; k < depth_.pieces; ++k) {
+      const Index plane = depths[depth * depth_.pieces + k][0];
+      for (Index i = 0; i < height_.pieces; ++i) {
+        Offsets row_offsets = rows[row * height_.pieces + i];
+        for (Index& offset : row_offsets) offset += origin + plane;
+        transform.row_offsets = row_offsets.data();
+        for (Index j = 0; j < width_.pieces; ++j) {
+          transform.column_offsets = columns[column * width_.pieces + j].data();
+          transform.points = points;
+          context_.kernels().winograd_input(transform);
+          points += context_.bytes(transform.width);
+        }
+      }
+    }
+    tile_row += context_.bytes(result.pitch);
+  };
+  for (Index image = 0; image < input.size[kBatch]; ++image) {
+    for (Index depth = 0; depth < depth_.tiles; ++depth) {
+      for (Index row = 0; row < height_.tiles; ++row) {
+        for (Index column = 0; column < width_.tiles; ++column) {
+          transform_pieces(image, depth, row, column);
+        }
+      }
+    }
+  }
+}
+
+Work WinogradTiling::input_work() const {
+  Work work;
+  WindowCopy(part_, WindowFormat::kInterleaved).count(work, context_.lanes(), reads_in_place());
+  // The window is read just once.
+  work.hot_bytes = reads_in_place() ? 0 : work.hot_bytes / 2;
+  const auto bytes = static_cast<double>(bytes_of(input_points()));
+  work.add_scratch(bytes);
+  work.hot_bytes += bytes;
+  for (const WinogradAxis& axis : {depth_, height_, width_}) {
+    work.add_table(static_cast<double>(axis.tiles * axis.pieces * kWinogradPoints));
+  }
+  work.add_scratch(static_cast<double>(context_.bytes(input_channels())));
+  const auto transforms = static_cast<double>(part_.input.size[kGroup] * tiles() * pieces());
+  work.moves += transforms * static_cast<double>(input_channels() / context_.lanes()) *
+                transform_moves(points());
+  work.calls += transforms / 4;
+  return work;
+}
+
+template <typename Visit>
+void WinogradTiling::for_each_tile(const Tensor& image, const Points& values,
+                                   const Visit& visit) const {
+  Scratch scratch;
+  Transform transform = transform_for(values, image.size[kChannel], scratch);
+  for (Index plane = 0; plane < image.size[kBatch] * image.size[kDepth]; ++plane) {
+    transform.tile = image.address(plane / image.size[kDepth] * image.stride[kBatch] +
+                                   plane % image.size[kDepth] * image.stride[kDepth]);
+    for (Index row = 0; row < height_.tiles; ++row) {
+      const Offsets rows =
+          offsets_of(block_range(image.size[kHeight], height_.tile, row), image.stride[kHeight]);
+      transform.row_offsets = rows.data();
+      for (Index column = 0; column < width_.tiles; ++column) {
+        const Offsets columns =
+            offsets_of(block_range(image.size[kWidth], width_.tile, column), image.stride[kWidth]);
+        transform.column_offsets = columns.data();
+        visit(transform);
+        transform.points = static_cast<std::byte*>(transform.points) + context_.bytes(values.pitch);
+      }
+    }
+  }
+}
+
+void WinogradTiling::evaluate_image(const Tensor& image, const Points& result) const {
+  for_each_tile(image, result, context_.kernels().winograd_evaluate);
+}
+
+bool WinogradTiling::combine_image(const Points& values, const Tensor& image,
+                                   const Epilogue& epilogue) const {
+  bool finite = true;
+  for_each_tile(image, values, [&](Transform& transform) {
+    transform.epilogue = epilogue;
+    finite &= context_.kernels().winograd_combine(transform);
+  });
+  return finite;
+}
+
+template <typename Visit>
+void WinogradTiling::for_each_piece(const Tensor& filter, const Points& values,
+                                    const Visit& visit) const {
+  Scratch scratch;
+  Transform transform = transform_for(values, filter.size[kFilterOutput], scratch);
+  transform.rows = height_.piece_taps;
+  transform.columns = width_.piece_taps;
+  transform.lines = filter.size[kChannel];
+  transform.tile_line_stride = filter.stride[kChannel];
+  for (Index piece = 0; piece < pieces(); ++piece) {
+    Index digits = piece;
+    const Offsets columns =
+        offsets_of(width_.piece(take_digit(digits, width_.pieces)), filter.stride[kWidth]);
+    const Offsets rows =
+        offsets_of(height_.piece(take_digit(digits, height_.pieces)), filter.stride[kHeight]);
+    transform.tile = filter.address(digits * filter.stride[kDepth]);
+    transform.row_offsets = rows.data();
+    transform.column_offsets = columns.data();
+    transform.points = values.memory + context_.bytes(piece * transform.lines * values.pitch);
+    visit(transform);
+  }
+}
+
+void WinogradTiling::evaluate_filter(const Tensor& filter, const Points& result) const {
+  for_each_piece(filter, result, context_.kernels().winograd_evaluate);
+}
+
+bool WinogradTiling::combine_filter(const Points& values, const Tensor& filter,
+                                    bool accumulate) const {
+  bool finite = true;
+  for_each_piece(filter, values, [&](Transform& transform) {
+    transform.epilogue.accumulate = accumulate;
+    finite &= context_.kernels().winograd_combine(transform);
+  });
+  return finite;
+}
+
+// A second axis sends the values through the stack once more.
+double WinogradTiling::transform_moves(Index spatial_size) const {
+  const auto size = static_cast<double>(spatial_size);
+  const auto count = static_cast<double>(points());
+  return points() > kWinogradPoints ? 1.5 * count + 1.5 * size : 1.5 * count + size / 2;
+}
+
+Extents winograd_granule(const Context& context) {
+  Extents granule = context.schedule.tile;
+  granule[kChannel] = context.kernels().tile_columns;
+  return granule;
+}
+
+Layout winograd_image_layout(const Context& context, const Extents& size) {
+  return lay_out(context.type, size, kInterleaved, {.multiple = context.lanes(), .skewed_axes = 2});
+}
+
+Layout winograd_filter_layout(const Context& context, const Extents& size) {
+  return lay_out(context.type, size, {kGroup, kChannel, kDepth, kHeight, kWidth, kFilterOutput},
+                 {.multiple = context.lanes(), .skewed_axes = 1});
+}
+
+Tensor padded_copy(const Context& context, const Layout& layout, const Tensor& source,
+                   Scratch& scratch) {
+  const Tensor result = layout.in(scratch);
+  const bool ragged = std::any_of(kPlanar.begin(), kPlanar.end(), [&](Axis axis) {
+    return result.stride[axis] == 1 && result.size[axis] % context.lanes() != 0;
+  });
+  if (ragged) std::memset(result.memory, 0, layout.bytes());
+  copy(context.table, result, source);
+  return result;
+}
+
+}  // namespace fastconv

@@ -1,0 +1,116 @@
+// How a part of any correlation becomes Winograd tiles, for all passes.
+//
+// Along an axis with tiles of m outputs, the taps fall into pieces of at most 7 - m that are a
+// period of the stride apart. All pieces share the output transform, so they simply lengthen the
+// sums of the GEMM. Strides and long filters both come down to that; dilation is undone earlier,
+// by the schedule's lattice. A short piece is zero at the point at infinity, which is skipped.
+// The depth, and any axis whose pieces would be single taps, is left alone: tiles of 1, one point.
+#pragma once
+
+#include "algorithms/method.hpp"
+#include "algorithms/window.hpp"
+
+namespace fastconv {
+
+struct WinogradAxis {
+  Index taps;
+  Index period;  // Between the taps of a piece.
+  int tile;
+  int piece_taps;
+  Index tiles;
+  Index pieces;
+  Index full_pieces;
+
+  WinogradAxis(const Correlation& part, Axis axis, Index wanted_tile);
+
+  int points() const { return tile == 1 ? 1 : kWinogradPoints; }
+  // Summed over the points: how many pieces take part.
+  Index products() const {
+    return tile == 1 ? pieces : (kWinogradPoints - 1) * pieces + full_pieces;
+  }
+
+  Range piece(Index index) const {
+    const Index first = index % period + index / period * period * piece_taps;
+    return clip({first, piece_taps, period}, taps);
+  }
+};
+
+class WinogradTiling {
+ public:
+  WinogradTiling(const Context& context, const Correlation& part);
+
+  Index points() const { return height_.points() * width_.points(); }
+  Index pieces() const { return depth_.pieces * height_.pieces * width_.pieces; }
+  Index products() const { return depth_.products() * height_.products() * width_.products(); }
+  Index tiles() const {
+    return part_.output.size[kBatch] * depth_.tiles * height_.tiles * width_.tiles;
+  }
+  Index tile_outputs() const { return Index{height_.tile} * width_.tile; }
+
+  // Points at infinity in neither, either or both axes make four kinds, which skip other pieces.
+  static constexpr int kPointKinds = 4;
+  int kind_of(Index point) const;
+  bool takes_part(Index piece, int point_kind) const;
+
+  // Transformed values: for each point, a matrix whose rows are `pitch` apart.
+  struct Points {
+    std::byte* memory;
+    Index pitch;
+    Index stride;
+  };
+  Points points_for(Index rows, Index pitch) const;
+  Index bytes_of(const Points& values) const { return context_.bytes(points() * values.stride); }
+
+  // The input as rows of tiles, each holding one piece's channels after another's.
+  Index input_channels() const { return round_up(part_.input.size[kChannel], context_.lanes()); }
+  Points input_points() const {
+    return points_for(tiles(), skewed(pieces() * input_channels(), context_.type));
+  }
+  Window window(Scratch& scratch) const;
+  void transform_input(const Window& window, Index group, const Points& result) const;
+  Work input_work() const;
+
+  // Transforms between one group of an image and a row of points per tile.
+  void evaluate_image(const Tensor& image, const Points& result) const;
+  bool combine_image(const Points& values, const Tensor& image, const Epilogue& epilogue) const;
+
+  // The same between one group of a filter and a row per piece and input channel.
+  void evaluate_filter(const Tensor& filter, const Points& result) const;
+  bool combine_filter(const Points& values, const Tensor& filter, bool accumulate) const;
+
+  // The cost in moves of transforming one vector of a tile to or from the given spatial size.
+  double transform_moves(Index spatial_size) const;
+
+ private:
+  bool reads_in_place() const;
+  Transform transform_for(const Points& values, Index channels, Scratch& scratch) const;
+  template <typename Visit>
+  void for_each_tile(const Tensor& image, const Points& values, const Visit& visit) const;
+  template <typename Visit>
+  void for_each_piece(const Tensor& filter, const Points& values, const Visit& visit) const;
+
+  const Context& context_;
+  const Correlation& part_;
+  WinogradAxis depth_;
+  WinogradAxis height_;
+  WinogradAxis width_;
+};
+
+// Blocks are whole tiles.
+Extents winograd_granule(const Context& context);
+
+// Whether the transforms can read or write a tensor as it is.
+inline bool has_whole_vectors(const Context& context, const Tensor& tensor, Axis channel_axis) {
+  return tensor.type == context.type && tensor.stride[channel_axis] == 1 &&
+         tensor.size[channel_axis] % context.lanes() == 0;
+}
+
+// The layouts that stand in otherwise.
+Layout winograd_image_layout(const Context& context, const Extents& size);
+Layout winograd_filter_layout(const Context& context, const Extents& size);
+
+// A copy in such a layout. Spare lanes are zeroed, so that they cannot raise a false alarm.
+Tensor padded_copy(const Context& context, const Layout& layout, const Tensor& source,
+                   Scratch& scratch);
+
+}  // namespace fastconv

@@ -1,0 +1,174 @@
+#include "algorithms/window.hpp"
+
+#include <cstring>
+
+#include "algorithms/layout.hpp"
+#include "algorithms/schedule.hpp"
+
+namespace fastconv {
+namespace {
+
+// Below this many elements per run, zeroing everything costs less than a copy per border.
+constexpr Index kSmallRun = 4096;
+
+struct AxisRuns {
+  Index runs;
+  Index length;
+  Index input_step;
+  // Distances within a run.
+  Index per_tap;
+  Index per_output;
+};
+
+// There are three ways to hold an axis: all inputs in one run, a run per phase of the stride, or
+// a run per tap. The last bounds the size, however large stride and dilation are.
+AxisRuns choose_runs(const Correlation& part, Axis axis, WindowFormat format) {
+  const Sampling& sampling = part.sampling[axis];
+  const Index outputs = part.output.size[axis];
+  const Index taps = part.filter.size[axis];
+  const AxisRuns by_tap{taps, outputs, sampling.stride, 0, 1};
+  if (format == WindowFormat::kColumns || taps == 1) return by_tap;
+
+  const Index period = sampling.tap_period();
+  const Index shift = sampling.output_period();
+  const AxisRuns by_phase{std::min(taps, period), outputs + (taps - 1) / period * shift,
+                          sampling.stride, shift, 1};
+  const AxisRuns single{1, (outputs - 1) * period + (taps - 1) * shift + 1,
+                        sampling.stride / period, shift, period};
+  const auto size = [](const AxisRuns& choice) {
+    return static_cast<double>(choice.runs) * static_cast<double>(choice.length);
+  };
+  const AxisRuns& best = size(by_phase) <= size(by_tap) ? by_phase : by_tap;
+  const bool needs_unit_step = format == WindowFormat::kPlanar && axis == kWidth;
+  return !needs_unit_step && size(single) <= size(best) ? single : best;
+}
+
+}  // namespace
+
+bool reads_padding(const Correlation& part) {
+  return std::any_of(kSpatialAxes.begin(), kSpatialAxes.end(), [&](Axis axis) {
+    const auto [stride, dilation, padding] = part.sampling[axis];
+    const Index last =
+        (part.output.size[axis] - 1) * stride + (part.filter.size[axis] - 1) * dilation - padding;
+    return padding > 0 || last >= part.input.size[axis];
+  });
+}
+
+Window window_in_place(const Correlation& part) {
+  Window window{part.input, kOnes, {}, part.input.stride};
+  for (const Axis axis : kSpatialAxes) {
+    const auto [stride, dilation, padding] = part.sampling[axis];
+    const Index input_stride = part.input.stride[axis];
+    window.first_tap.size[axis] = part.output.size[axis];
+    window.first_tap.origin -= padding * input_stride;
+    window.first_tap.stride[axis] = part.output.size[axis] > 1 ? stride * input_stride : 0;
+    window.tap_stride[axis] = part.filter.size[axis] > 1 ? dilation * input_stride : 0;
+  }
+  return window;
+}
+
+WindowCopy::WindowCopy(const Correlation& part, WindowFormat format) : part_(part) {
+  const DataType type = accumulator_type(part.input.type);
+  std::array<AxisRuns, kAxes> choices{};
+  Extents size = part.input.size;
+  window_.runs = kOnes;
+  for (const Axis axis : kSpatialAxes) {
+    choices[axis] = choose_runs(part, axis, format);
+    size[axis] = choices[axis].length;
+    steps_[axis] = choices[axis].input_step;
+    window_.runs[axis] = choices[axis].runs;
+  }
+
+  // Runs follow each other within each channel's plane, or else outside everything.
+  const Index runs = product(window_.runs, kSpatialAxes);
+  const bool interleaved = format == WindowFormat::kInterleaved;
+  const Layout layout =
+      interleaved ? lay_out(type, size, kInterleaved, {.skewed_axes = 2})
+                  : lay_out(type, size, kPlanar, {kCacheLineBytes / element_bytes(type), 3, 3});
+  run_ = layout.tensor;
+  elements_ = layout.elements * runs;
+  Index run_stride = interleaved ? layout.elements : run_.stride[kChannel];
+  if (!interleaved) {
+    for (const Axis axis : {kBatch, kGroup, kChannel}) run_.stride[axis] *= runs;
+  }
+
+  window_.first_tap = run_;
+  window_.tap_stride = run_.stride;
+  for (const Axis axis : {kWidth, kHeight, kDepth}) {
+    window_.first_tap.size[axis] = part.output.size[axis];
+    window_.first_tap.stride[axis] *= choices[axis].per_output;
+    window_.tap_stride[axis] *= choices[axis].per_tap;
+    window_.run_stride[axis] = run_stride;
+    run_stride *= choices[axis].runs;
+  }
+}
+
+Window WindowCopy::make(const KernelTable& table, Scratch& scratch, Border border) const {
+  const Index bytes = elements_ * element_bytes(run_.type);
+  Window window = window_;
+  window.first_tap.memory = scratch.bytes(bytes);
+  bool zero_borders = border == Border::kZero && reads_padding(part_);
+  if (zero_borders && run_.elements() <= kSmallRun) {
+    std::memset(window.first_tap.memory, 0, bytes);
+    zero_borders = false;
+  }
+  const auto zero = [&](const Tensor& slab) { copy(table, slab, zeros(slab.type, slab.size)); };
+
+  for (Index number = 0; number < product(window.runs, kSpatialAxes); ++number) {
+    Tensor source = part_.input;
+    Tensor destination = run_;
+    destination.memory = window.first_tap.memory;
+    std::array<Range, kAxes> inputs;
+    Index digits = number;
+    for (const Axis axis : {kWidth, kHeight, kDepth}) {
+      const Index run = take_digit(digits, window.runs[axis]);
+      const Sampling& sampling = part_.sampling[axis];
+      inputs[axis] = {run * sampling.dilation - sampling.padding, run_.size[axis], steps_[axis]};
+      destination.origin += run * window.run_stride[axis];
+    }
+    for (const Axis axis : kSpatialAxes) {
+      const Range& wanted = inputs[axis];
+      const Range inside = positions_inside(wanted, source.size[axis]);
+      const Index end = inside.first + inside.count;
+      if (zero_borders && inside.first > 0) zero(destination.slice(axis, {0, inside.first}));
+      if (zero_borders && end < wanted.count)
+        zero(destination.slice(axis, {end, wanted.count - end}));
+      destination.narrow(axis, inside);
+      source.narrow(axis, {wanted.first + inside.first * wanted.step, inside.count, wanted.step});
+    }
+    copy(table, destination, source);
+  }
+  return window;
+}
+
+void WindowCopy::count(Work& work, Index lanes, bool in_place) const {
+  const auto bytes = static_cast<double>(elements_ * element_bytes(run_.type));
+  work.add_scratch(bytes);
+  work.hot_bytes += bytes;
+  Tensor source = part_.input;
+  for (const Axis axis : kSpatialAxes) {
+    const Index held =
+        run_.size[axis] + (window_.runs[axis] - 1) * part_.sampling[axis].dilation / steps_[axis];
+    const Index step = part_.filter.size[axis] == 1 || window_.runs[axis] == 1 ? steps_[axis] : 1;
+    source.narrow(
+        axis, clip({0, std::min(held * (steps_[axis] / step), run_.size[axis] * window_.runs[axis]),
+                    step},
+                   source.size[axis]));
+  }
+  work.add_traffic(source);
+  if (in_place) return;
+
+  source = part_.input;
+  Tensor destination = run_;
+  for (const Axis axis : kSpatialAxes) {
+    const Index count = std::min(run_.size[axis], ceil_divide(source.size[axis], steps_[axis]));
+    source.narrow(axis, {0, count, steps_[axis]});
+    destination.narrow(axis, {0, count});
+  }
+  Work per_run;
+  per_run.add_copy(destination, source, lanes);
+  if (reads_padding(part_)) per_run.calls += 1;
+  work.add(per_run, static_cast<double>(product(window_.runs, kSpatialAxes)));
+}
+
+}  // namespace fastconv

@@ -1,0 +1,56 @@
+// The inputs that one block of outputs reads. Kernels see them through a Window, which is either
+// the caller's array or a small copy with the padding, the type and the layout that they need.
+// This is the one place that deals with borders, strides and dilations.
+#pragma once
+
+#include "algorithms/work.hpp"
+#include "core/correlation.hpp"
+#include "runtime/workspace.hpp"
+
+namespace fastconv {
+
+// Along each axis the inputs are held as one or more evenly spaced runs; tap t reads run t % runs.
+struct Window {
+  // What tap 0 reads: one element per input channel and output pixel.
+  Tensor first_tap;
+  Extents runs;
+  Extents run_stride;
+  Extents tap_stride;
+
+  // From what tap 0 reads to what another tap, or channel, reads.
+  Index offset(Axis axis, Index tap) const {
+    if (runs[axis] == 1) return tap * tap_stride[axis];
+    return tap % runs[axis] * run_stride[axis] + tap / runs[axis] * tap_stride[axis];
+  }
+};
+
+enum class WindowFormat {
+  kInterleaved,  // Channels innermost.
+  kPlanar,       // A plane per channel, in which neighbouring outputs read neighbouring inputs.
+  kColumns,      // The im2col matrix: a row of all the block's pixels per channel and tap.
+};
+
+bool reads_padding(const Correlation& part);
+
+// Only offsets that are not in the padding may be read.
+Window window_in_place(const Correlation& part);
+
+class WindowCopy {
+ public:
+  WindowCopy(const Correlation& part, WindowFormat format);
+
+  enum class Border { kZero, kUnread };
+  Window make(const KernelTable& table, Scratch& scratch, Border border = Border::kZero) const;
+
+  // The room is always counted, since a block that is read in place may have padded neighbours.
+  void count(Work& work, Index lanes, bool in_place) const;
+
+ private:
+  const Correlation& part_;
+  Window window_{};
+  Tensor run_;       // The layout of one run on every axis.
+  Extents steps_{};  // Between the inputs of a run.
+  Index elements_ = 0;
+};
+
+}  // namespace fastconv

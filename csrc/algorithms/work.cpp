@@ -1,0 +1,70 @@
+#include "algorithms/work.hpp"
+
+namespace fastconv {
+
+void Work::add(const Work& other, double times) {
+  multiplies += other.multiplies * times;
+  moves += other.moves * times;
+  tiles += other.tiles * times;
+  calls += other.calls * times;
+  streamed_bytes += other.streamed_bytes * times;
+  bursts += other.bursts * times;
+  for (int pattern = 0; pattern < kCopyPatterns; ++pattern) {
+    copied[pattern] += other.copied[pattern] * times;
+  }
+  hot_bytes += other.hot_bytes;
+  scratch_bytes += other.scratch_bytes;
+}
+
+void Work::add_copy(const Tensor& destination, const Tensor& source, Index lanes) {
+  const CopyShape shape = copy_shape(destination, source, lanes);
+  copied[static_cast<int>(shape.pattern)] += static_cast<double>(destination.elements());
+  moves += 2 * static_cast<double>(shape.rows);
+  calls += 1;
+}
+
+void Work::add_traffic(const Tensor& tensor) {
+  // A stretch goes on across gaps of less than a cache line.
+  const Index line = kCacheLineBytes / element_bytes(tensor.type);
+  const AxisOrder& order = tensor.stride[kWidth] < tensor.stride[kGroup] ? kPlanar : kInterleaved;
+  Index span = 1;
+  double stretches = 1;
+  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
+    const Index size = tensor.size[*axis];
+    if (stretches == 1 && tensor.stride[*axis] <= span + line) {
+      span += (size - 1) * tensor.stride[*axis];
+    } else {
+      stretches *= static_cast<double>(size);
+    }
+  }
+  bursts += stretches;
+  streamed_bytes +=
+      stretches * static_cast<double>(round_up(span, line) * element_bytes(tensor.type));
+}
+
+void Work::add_table(double entries) {
+  moves += entries;
+  add_scratch(entries * sizeof(Index));
+}
+
+void Work::add_products(const Kernels& kernels, const Product& shape, double times) {
+  // A step of a tile takes as long as eight multiplications, however few it holds.
+  constexpr double kLatency = 8;
+  const Index vectors = ceil_divide(shape.columns, kernels.lanes);
+  const Index tile_vectors = kernels.tile_columns / kernels.lanes;
+  const auto bands = static_cast<double>(
+      ceil_divide(shape.rows, vectors == 1 ? kNarrowTileRows : kernels.tile_rows));
+  const double height = static_cast<double>(shape.rows) / bands;
+  const auto panels = static_cast<double>(vectors / tile_vectors);
+  const auto rest = static_cast<double>(vectors % tile_vectors);
+  const double per_step = panels * std::max(kLatency, height * static_cast<double>(tile_vectors)) +
+                          (rest > 0 ? std::max(kLatency, height * rest + height / 4) : 0);
+  const double tile_count = times * bands * (panels + (rest > 0 ? 1 : 0));
+  multiplies += times * bands * per_step * static_cast<double>(shape.depth * shape.segments);
+  tiles += tile_count * (1 + static_cast<double>(shape.segments) / 4);
+  moves += times * static_cast<double>(shape.rows) *
+           (static_cast<double>(vectors) / 2 + (shape.columns % kernels.lanes != 0 ? 5 : 0));
+  calls += times / 4;
+}
+
+}  // namespace fastconv

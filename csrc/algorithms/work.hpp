@@ -1,0 +1,45 @@
+// What a task will do, counted without doing it. Methods count; the planner sets the prices.
+#pragma once
+
+#include <array>
+
+#include "algorithms/copy.hpp"
+#include "core/tensor.hpp"
+#include "kernels/kernels.hpp"
+
+namespace fastconv {
+
+struct Work {
+  // Vector FMA slots, with those lost to empty lanes and to latency.
+  double multiplies = 0;
+  // Vectors loaded or stored where that, and not arithmetic, sets the pace.
+  double moves = 0;
+  // Register tiles begun, and calls that set up tables or loops.
+  double tiles = 0;
+  double calls = 0;
+  std::array<double, kCopyPatterns> copied{};  // Elements, by pattern.
+  // Traffic to and from the caller's arrays, and the contiguous stretches that it comes in.
+  double streamed_bytes = 0;
+  double bursts = 0;
+  // What is read again and again, and should stay in L2.
+  double hot_bytes = 0;
+  // An upper bound.
+  double scratch_bytes = 0;
+
+  // Adds `times` runs of other work, which reuse one another's memory.
+  void add(const Work& other, double times = 1);
+  void add_copy(const Tensor& destination, const Tensor& source, Index lanes);
+  void add_traffic(const Tensor& tensor);
+  void add_scratch(double bytes) { scratch_bytes += bytes + 3 * kCacheLineBytes; }
+  void add_table(double entries);
+
+  struct Product {
+    Index rows;
+    Index columns;
+    Index depth;
+    Index segments;
+  };
+  void add_products(const Kernels& kernels, const Product& shape, double times);
+};
+
+}  // namespace fastconv
