@@ -76,7 +76,7 @@ def test_a_tiny_call_stays_on_its_thread():
         (8, 4, MIB // 16, "col2im_shards"),
         (5, 4, MIB // 16, "col2im_contraction"),  # uneven, and an image is worth sharing
         (5, 4, 64 * MIB, "col2im_shards"),  # uneven, but it is not
-        (1, 1, MIB // 16, "col2im_shards"),
+        (1, 1, MIB // 16, "col2im_contraction"),
     ],
 )
 def test_col2im_strategy(batch, threads, l2, strategy):

@@ -1,0 +1,67 @@
+cmake_minimum_required(VERSION 3.20...3.31)
+project(fastconv LANGUAGES CXX)
+
+option(FASTCONV_PYTHON "Build the Python extension" ON)
+option(FASTCONV_BENCHMARKS "Build the Google Benchmark programs in bench/native" OFF)
+option(FASTCONV_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+# Link-time optimisation could move wide instructions into code that every CPU runs.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${FASTCONV_WERROR}>:-Werror>)
+include_directories(csrc)
+
+# Compiles the kernels for one instruction set, into an object that exports <name>_kernels.
+# They are unrolled and vectorised by hand, so -O3 would only add code. Integers wrap, as NumPy's do.
+function(fastconv_add_kernels name vector_bytes vector_registers)
+  add_library(${name}_kernels OBJECT csrc/kernels/table.cpp)
+  target_compile_options(${name}_kernels PRIVATE
+    -O2 -fwrapv -ffp-contract=off -fno-exceptions -fno-tree-vectorize -Wno-psabi ${ARGN}
+    # A constant hoisted out of the loops takes a register from the tile, whose sums then spill.
+    $<$<CXX_COMPILER_ID:GNU>:-fno-move-loop-invariants>)
+  target_compile_definitions(${name}_kernels PRIVATE FASTCONV_TABLE=${name}_kernels
+    FASTCONV_VECTOR_BYTES=${vector_bytes} FASTCONV_VECTOR_REGISTERS=${vector_registers})
+endfunction()
+
+fastconv_add_kernels(baseline 16 16)
+set(instruction_sets baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2_flags -mavx2 -mfma -mf16c -mtune=haswell)
+  fastconv_add_kernels(avx2 32 16 ${avx2_flags})
+  fastconv_add_kernels(avx512 64 32 ${avx2_flags} -mavx512f -mavx512vl -mavx512bw -mavx512dq)
+  list(APPEND instruction_sets avx2 avx512)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  fastconv_add_kernels(neon 16 32)
+  list(APPEND instruction_sets neon)
+endif()
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
+  csrc/core/*.cpp csrc/runtime/*.cpp csrc/algorithms/*.cpp csrc/planner/*.cpp csrc/operation/*.cpp)
+add_library(fastconv_core STATIC ${core_sources} csrc/kernels/dispatch.cpp)
+foreach(name IN LISTS instruction_sets)
+  target_sources(fastconv_core PRIVATE $<TARGET_OBJECTS:${name}_kernels>)
+endforeach()
+find_package(Threads REQUIRED)
+target_link_libraries(fastconv_core PUBLIC Threads::Threads)
+
+if(FASTCONV_PYTHON)
+  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+  file(GLOB binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
+  pybind11_add_module(_fastconv NO_EXTRAS ${binding_sources})
+  target_link_libraries(_fastconv PRIVATE fastconv_core)
+  install(TARGETS _fastconv LIBRARY DESTINATION fastconv)
+endif()
+
+if(FASTCONV_BENCHMARKS)
+  add_subdirectory(bench/native)
+endif()

@@ -1,0 +1,90 @@
+#include "bindings/settings.hpp"
+
+#include <pybind11/stl.h>
+
+#include <atomic>
+
+#include "bindings/interpreter.hpp"
+#include "kernels/dispatch.hpp"
+#include "runtime/thread_pool.hpp"
+#include "runtime/workspace.hpp"
+
+namespace py = pybind11;
+
+// threadpoolctl finds the pool by these two symbols.
+extern "C" {
+PYBIND11_EXPORT int fastconv_get_num_threads() { return fastconv::thread_limit(); }
+PYBIND11_EXPORT void fastconv_set_num_threads(int threads) {
+  fastconv::choose_thread_limit(threads);
+}
+}
+
+namespace fastconv {
+namespace {
+
+std::atomic<InstructionSet> instruction_set = InstructionSet::kBaseline;
+CacheSizes detected_caches;
+
+std::vector<std::string_view> supported_names() {
+  std::vector<std::string_view> names;
+  for (const InstructionSet set : supported_instruction_sets()) names.push_back(name_of(set));
+  return names;
+}
+
+void choose_instruction_set(const std::string& name) {
+  for (const InstructionSet set : supported_instruction_sets()) {
+    if (name_of(set) == name) return instruction_set.store(set);
+  }
+  throw py::value_error("this CPU has no instruction set named '" + name + "'");
+}
+
+int checked_threads(int threads, int least) {
+  if (threads >= least && threads <= kMaxThreads) return threads;
+  throw py::value_error("threads must be from " + std::to_string(least) + " to " +
+                        std::to_string(kMaxThreads));
+}
+
+double fma_loop(Index iterations, int threads) {
+  std::atomic<double> operations = 0;
+  const KernelTable& table = kernel_table(chosen_instruction_set());
+  checked_threads(threads, 1);
+  if (iterations < 0 || iterations > Index{1} << 32)
+    throw py::value_error("iterations must be from 0 to 2^32");
+  run_unlocked([&](Team::InterruptCheck) {
+    Team(threads).for_each(threads, [&](Index) { operations.store(table.fma_loop(iterations)); });
+  });
+  return operations.load() * threads;
+}
+
+}  // namespace
+
+InstructionSet chosen_instruction_set() { return instruction_set.load(); }
+const CacheSizes& cache_sizes() { return detected_caches; }
+
+void bind_settings(py::module_& module) {
+  instruction_set.store(supported_instruction_sets().back());
+  detected_caches = detect_cache_sizes();
+
+  module.attr("MAX_THREADS") = kMaxThreads;
+#if defined(__clang__)
+  module.attr("compiler") = "Clang " __clang_version__;
+#else
+  module.attr("compiler") = "GCC " __VERSION__;
+#endif
+  module.def("get_num_threads", thread_limit);
+  module.def(
+      "set_num_threads", [](int n) { choose_thread_limit(checked_threads(n, 0)); }, py::arg("n"));
+  module.def(
+      "set_default_num_threads", [](int n) { set_default_thread_limit(checked_threads(n, 1)); },
+      py::arg("n"));
+  module.def("supported_isas", supported_names);
+  module.def("get_isa", [] { return name_of(chosen_instruction_set()); });
+  module.def("set_isa", choose_instruction_set, py::arg("name"));
+  module.def("cache_sizes", [] {
+    return std::tuple(detected_caches.level1, detected_caches.level2, detected_caches.level3);
+  });
+  module.def("poison_workspace", poison_workspace, py::arg("on"));
+  module.def("fma_loop", fma_loop, py::arg("iterations"), py::arg("threads"));
+}
+
+}  // namespace fastconv

@@ -1,0 +1,55 @@
+// A checked problem with its plan, ready to run on any arrays of its shapes. This is the whole of
+// the core as the bindings and the native tests see it.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "planner/plan.hpp"
+#include "runtime/system.hpp"
+#include "runtime/team.hpp"
+
+namespace fastconv {
+
+// A filter in the form that a plan's kernels read.
+struct Packing {
+  std::vector<Index> key;
+  Index bytes;
+  Pages pages;
+};
+
+// The three tensors of the forward convolution, with the problem's sizes. The one that the pass
+// computes has the problem's type and overlaps nothing.
+struct Operands {
+  Tensor input;
+  Tensor filter;
+  Tensor output;
+  const std::byte* bias = nullptr;
+  const Packing* packing = nullptr;
+};
+
+class Operation {
+ public:
+  // The problem has passed check_limits(). Throws std::invalid_argument.
+  Operation(const Problem& problem, const Machine& machine, const Request& request = {});
+
+  const Problem& problem() const { return problem_; }
+  const Plan& plan() const { return plan_; }
+  const std::vector<Index>& packing_key() const { return packing_key_; }
+  Index packed_bytes() const { return packed_bytes_; }
+
+  // These throw std::bad_alloc and Interrupted.
+  void run(const Operands& operands, Team::InterruptCheck check = nullptr) const;
+  std::unique_ptr<Packing> pack(const Tensor& filter, Team::InterruptCheck check = nullptr) const;
+
+ private:
+  Context context(const Plan& plan) const;
+
+  Problem problem_;
+  Machine machine_;
+  Plan plan_;
+  std::vector<Index> packing_key_;
+  Index packed_bytes_ = 0;
+};
+
+}  // namespace fastconv

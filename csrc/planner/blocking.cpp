@@ -1,0 +1,157 @@
+#include "planner/blocking.hpp"
+
+#include <limits>
+#include <utility>
+
+#include "algorithms/correlate.hpp"
+#include "planner/summation.hpp"
+#include "runtime/workspace.hpp"
+
+namespace fastconv {
+namespace {
+
+// Half the limit, since the repair after Winograd holds a block of outputs twice.
+constexpr double kMostScratchBytes = kWorkspaceLimitBytes / 2 - (64 << 10);
+constexpr Index kMostPixels = 1 << 14;
+// The longest chain of additions in a filter gradient's kernel. 256 equal float32 terms are
+// summed to within 4e-6.
+constexpr Index kLongestChain = 256;
+// The search leaves a direction once its estimates are this much worse than the best.
+constexpr double kHopeless = 1.25;
+
+class Search {
+ public:
+  Search(const Subject& subject, const Schedule& schedule, bool pixels_are_fixed)
+      : subject_(subject),
+        granule_(subject.granule(schedule)),
+        space_(task_space(subject.correlation, schedule)),
+        pixels_are_fixed_(pixels_are_fixed) {
+    best_.cycles = std::numeric_limits<double>::infinity();
+    for (const Axis axis : kSpatialAxes)
+      space_[axis] = ceil_divide(space_[axis], schedule.lattice[axis]);
+
+    Schedule candidate = schedule;
+    candidate.block[kGroup] = space_[kGroup];
+    candidate.block[kChannel] = space_[kChannel];
+    if (subject.is_filter_gradient)
+      candidate.chunk[kChannel] = subject.correlation.filter.size[kChannel];
+    Index level = 0;
+    do {
+      ++level;
+      if (knob("level", level - 1) != level - 1) continue;  // TUNING
+      const double cycles = try_pixel_blocks(with_filter_block(candidate));
+      if (cycles > kHopeless * best_.cycles) break;
+    } while (halve_channels(candidate));
+  }
+
+  const Estimate& best() const { return best_; }
+
+ private:
+  bool halve(Index& block, Index size, Index granule) const {
+    if (block <= granule) return false;
+    block = even_block(size, round_up(ceil_divide(block, 2), granule), granule);
+    return true;
+  }
+
+  // Groups first, since splitting them repeats no work; then whichever channels are more.
+  bool halve_channels(Schedule& schedule) const {
+    Index& outputs = schedule.block[kChannel];
+    Index& inputs = schedule.chunk[kChannel];
+    const auto halve_inputs = [&] {
+      const Index granule = schedule.method == MethodKind::kWinograd ? granule_[kChannel] : 1;
+      return subject_.is_filter_gradient &&
+             halve(inputs, subject_.correlation.filter.size[kChannel], granule);
+    };
+    return halve(schedule.block[kGroup], space_[kGroup], granule_[kGroup]) ||
+           (inputs >= outputs && halve_inputs()) ||
+           halve(outputs, space_[kChannel], granule_[kChannel]) || halve_inputs();
+  }
+
+  // A block of the packed filter takes about a quarter of L2.
+  Schedule with_filter_block(Schedule schedule) const {
+    if (subject_.is_filter_gradient) return schedule;
+    const Index per_output =
+        subject_.context(schedule).bytes(product(schedule.chunk, kReductionAxes));
+    Index wanted = subject_.machine.caches.level2 / 4 / per_output;
+    if (schedule.method == MethodKind::kWinograd) wanted = 32;
+    Index& outputs = schedule.block[kChannel];
+    schedule.filter_block = even_block(outputs, knob("fb", wanted), granule_[kChannel]);
+    outputs = round_up(outputs, schedule.filter_block);
+    return schedule;
+  }
+
+  // Boxes are whole rows where they can be, which are the longest stretches of memory. Filters
+  // with height also try taller boxes, which copy fewer rows twice.
+  double try_pixel_blocks(Schedule schedule) {
+    if (pixels_are_fixed_) return consider(schedule);
+    const Index halo = schedule.chunk[kHeight] - 1;
+    const Index tall =
+        std::min(space_[kHeight], round_up(std::max<Index>(8, 2 * halo), granule_[kHeight]));
+    double least = std::numeric_limits<double>::infinity();
+    Extents previous{};
+    Index pixels = knob("pixels", std::min(product(space_, kPixelAxes), kMostPixels));
+    for (; pixels > 0; pixels = knob("pixels", 0) ? 0 : pixels * 3 / 4) {
+      shape_box(schedule, pixels, granule_[kHeight]);
+      if (std::exchange(previous, schedule.block) == schedule.block) continue;
+      double cycles = consider(schedule);
+      if (halo > 0 && schedule.block[kHeight] < tall) {
+        shape_box(schedule, pixels, tall);
+        cycles = std::min(cycles, consider(schedule));
+      }
+      if (cycles > kHopeless * least) break;
+      least = std::min(least, cycles);
+    }
+    return least;
+  }
+
+  void shape_box(Schedule& schedule, Index pixels, Index least_rows) const {
+    Extents& block = schedule.block;
+    const Index rows = std::min(least_rows, space_[kHeight]);
+    block[kWidth] = even_block(space_[kWidth], pixels / rows, granule_[kWidth]);
+    Index room = std::max(rows, pixels / block[kWidth]);
+    for (const Axis axis : {kHeight, kDepth, kBatch}) {
+      block[axis] = even_block(space_[axis], room, granule_[axis]);
+      room /= block[axis];
+    }
+    if (schedule.shard_size != 0) block[kBatch] = 1;
+  }
+
+  bool chains_are_short(const Schedule& schedule) const {
+    if (!subject_.is_filter_gradient) return true;
+    const Index along = ceil_divide(schedule.block[kWidth], granule_[kWidth]);
+    const Index across = schedule.block[kBatch] * schedule.block[kDepth] *
+                         ceil_divide(schedule.block[kHeight], granule_[kHeight]);
+    // The sliding kernels sum each line on its own.
+    const bool slides =
+        schedule.method == MethodKind::kChannelSlide || schedule.method == MethodKind::kPixelSlide;
+    return (slides ? std::max(along, across) : along * across) <= kLongestChain;
+  }
+
+  double consider(Schedule schedule) {
+    if (!chains_are_short(schedule)) return std::numeric_limits<double>::infinity();
+    if (subject_.is_filter_gradient && !pixels_are_fixed_)
+      schedule.splits = knob("splits", affordable_splits(subject_, schedule));
+    const Estimate candidate = estimate(subject_, schedule);
+    if (candidate.scratch_bytes > kMostScratchBytes) return std::numeric_limits<double>::infinity();
+    if (candidate.cycles < best_.cycles) best_ = candidate;
+    return candidate.cycles;
+  }
+
+  const Subject& subject_;
+  const Extents granule_;
+  Extents space_;
+  const bool pixels_are_fixed_;
+  Estimate best_;
+};
+
+}  // namespace
+
+Estimate choose_blocks(const Subject& subject, const Schedule& schedule) {
+  return Search(subject, schedule, false).best();
+}
+
+Estimate adapt_blocks(const Subject& subject, const Schedule& schedule) {
+  return Search(subject, schedule, subject.is_filter_gradient).best();
+}
+
+}  // namespace fastconv

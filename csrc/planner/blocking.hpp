@@ -1,0 +1,14 @@
+// The search for the blocks that the cost model likes best.
+#pragma once
+
+#include "planner/cost.hpp"
+
+namespace fastconv {
+
+// Chooses all blocks for a schedule whose sums are already ordered.
+Estimate choose_blocks(const Subject& subject, const Schedule& schedule);
+
+// Chooses again, for this machine's threads, only the blocks that leave the bits alone.
+Estimate adapt_blocks(const Subject& subject, const Schedule& schedule);
+
+}  // namespace fastconv

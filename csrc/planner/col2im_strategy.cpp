@@ -1,0 +1,35 @@
+#include "planner/col2im_strategy.hpp"
+
+namespace fastconv {
+
+// TensorFlow's rule is to contract when the batch is 1 or an image's work per thread fills L2.
+// With whole images' columns that is nearly always. Here columns live in L1, so an image's work is
+// its dy and dx; and since neither strategy is faster when images divide evenly among threads
+// (`python -m bench col2im`), L2 decides only when they do not.
+Col2imStrategy choose_col2im_strategy(const Subject& subject) {
+  const auto& [table, caches, threads] = subject.machine;
+  const Correlation& correlation = subject.correlation;
+  const Index batch = correlation.output.size[kBatch];
+  const Index bytes = element_bytes(accumulator_type(correlation.output.type));
+  const Index image_bytes =
+      (correlation.input.elements() + correlation.output.elements()) / batch * bytes;
+  const Index filter_bytes = correlation.filter.elements() * bytes;
+  const Index fitting = ceil_divide(std::max<Index>(caches.level3 - filter_bytes, 1), image_bytes);
+  const Index shard_size = std::min(batch, round_up(fitting, threads));
+
+  if (batch == 1 || batch < threads) {
+    return {false, shard_size,
+            "there are too few images to give each thread its own, so threads share them"};
+  }
+  if (batch % threads != 0 && (image_bytes + filter_bytes) / threads >= caches.level2) {
+    return {
+        false, shard_size,
+        "whole images would load the threads unevenly, and a thread's share of one image fills L2"};
+  }
+  return {true, shard_size,
+          "each thread takes whole images of " + std::to_string(ceil_divide(image_bytes, 1024)) +
+              " KiB, " + std::to_string(shard_size) + " at a time for an L3 of " +
+              std::to_string(caches.level3 >> 10) + " KiB"};
+}
+
+}  // namespace fastconv

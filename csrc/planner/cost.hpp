@@ -1,0 +1,22 @@
+// The cost model: from the work that a schedule's tasks count to the cycles that the call takes.
+#pragma once
+
+#include "planner/machine.hpp"
+
+namespace fastconv {
+
+struct Estimate {
+  Schedule schedule;
+  double cycles = 0;
+  Index tasks = 0;
+  int threads = 1;
+  double scratch_bytes = 0;  // Per thread.
+};
+
+// Also settles what follows from the blocks: whether to pack ahead, and to use threads at all.
+Estimate estimate(const Subject& subject, const Schedule& schedule);
+
+// As many splits of a filter gradient as cost next to nothing. They depend on the shape alone.
+Index affordable_splits(const Subject& subject, Schedule schedule);
+
+}  // namespace fastconv

@@ -1,0 +1,40 @@
+// What a plan is made for.
+#pragma once
+
+#include "algorithms/method.hpp"
+#include "core/problem.hpp"
+#include "kernels/kernels.hpp"
+#include "runtime/cpu.hpp"
+
+namespace fastconv {
+
+struct Machine {
+  const KernelTable* table;
+  CacheSizes caches;
+  int threads;
+};
+
+// A problem as the drivers will see it, on a machine.
+struct Subject {
+  Correlation correlation;
+  bool is_filter_gradient;
+  bool filter_is_packed;
+  Machine machine;
+
+  Subject(const Problem& problem, const Machine& target)
+      : correlation(correlation_of(problem.pass, problem.forward)),
+        is_filter_gradient(problem.pass == Pass::kBackpropFilter),
+        filter_is_packed(problem.filter_is_packed),
+        machine(target) {}
+
+  Context context(const Schedule& schedule) const {
+    return {*machine.table, accumulator_type(correlation.output.type), schedule};
+  }
+
+  Extents granule(const Schedule& schedule) const {
+    return is_filter_gradient ? gradient_method_for(schedule.method).granule(context(schedule))
+                              : method_for(schedule.method).granule(context(schedule));
+  }
+};
+
+}  // namespace fastconv
