@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from bench import machine
+from bench import accuracy, machine
 from bench.errors import UsageError
 from bench.output import write_output
 from bench.results import load_report
@@ -21,8 +21,9 @@ def main(arguments: list[str]) -> int:
         arguments = ["layers", *arguments]
     options = _parser().parse_args(arguments)
     options.command_line = shlex.join(["python", "-m", "bench", *arguments])
+    action = {"accuracy": accuracy.run, "report": _redraw}.get(options.command, _measure)
     try:
-        return _redraw(options) if options.command == "report" else _measure(options)
+        return action(options)
     except (UsageError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
@@ -65,6 +66,9 @@ def _parser() -> argparse.ArgumentParser:
         add("--seconds", type=_duration, default=0.03, help="a contender a round (%(default)s)")
         add("--timeout", type=_duration, default=30.0, help="seconds a call (%(default)s)")
         add("--output", type=Path, default=Path("build/bench", name), help="(%(default)s)")
+    accuracy.add_arguments(
+        commands.add_parser("accuracy", help=accuracy.__doc__, description=accuracy.__doc__)
+    )
     report = commands.add_parser("report", help="Redraws the tables and charts of a saved run.")
     report.add_argument("results", type=Path, help="a results.json")
     report.add_argument("--output", type=Path, help="a folder (that of the results)")

@@ -13,7 +13,7 @@ from bench.layers import Layer
 ALGORITHMS = ("auto", "direct", "winograd", "col2im", "col2im_contraction", "col2im_shards")
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
+def add_row_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("rows")
     default = Path(__file__).with_name("layers.csv")
     group.add_argument("--csv", type=Path, default=default, help="layers (bench/layers.csv)")
@@ -22,6 +22,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--family", metavar="NAME")
     add("--pass", dest="passes", choices=PASSES)
     add("--format", dest="formats", choices=FORMATS)
+    return group
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    group = add_row_arguments(parser)
     group.add_argument("--dtype", choices=("float32", "float64", "float16"), default="float32")
     group.add_argument(
         "--values",
