@@ -14,7 +14,8 @@ ROOT = Path(__file__).parent.parent
 
 def test_everything_else_is_private():
     public = {name for name in vars(fastconv) if not name.startswith("_")}
-    assert public == set(fastconv.__all__) - {"__version__"}
+    # A subpackage becomes an attribute as soon as anything imports it.
+    assert public - {"compat"} == set(fastconv.__all__) - {"__version__"}
 
 
 def test_version_matches_pyproject():

@@ -1,0 +1,4 @@
+"""Fronts that give fastconv the interface of another library, one module each.
+
+None is imported here, since some need their library and fastconv itself needs only NumPy.
+"""
