@@ -11,9 +11,15 @@ from bench.errors import UsageError
 from bench.output import write_output
 from bench.results import load_report
 from bench.run import broken_rows, run
-from bench.suites import auto, col2im, layers, scaling
+from bench.suites import auto, col2im, layers, networks, scaling
 
-SUITES = {"layers": layers, "auto": auto, "col2im": col2im, "scaling": scaling}
+SUITES = {
+    "layers": layers,
+    "auto": auto,
+    "col2im": col2im,
+    "networks": networks,
+    "scaling": scaling,
+}
 
 
 def main(arguments: list[str]) -> int:

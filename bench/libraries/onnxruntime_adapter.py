@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 import onnxruntime
-from onnx import helper, numpy_helper
+from onnx import GraphProto, helper, numpy_helper
 
 from bench.cases import Case
 from bench.convolution import ConvolutionJob
@@ -25,14 +25,19 @@ def prepare(job: ConvolutionJob) -> Prepared:
     if case.pass_name == "backprop_filter":
         raise UnsupportedError("no filter gradient")
     role = "x" if case.pass_name == "forward" else "dy"
-    session = onnxruntime.InferenceSession(
-        _model(case, role), _OPTIONS, providers=["CPUExecutionProvider"]
-    )
+    session = open_session(_graph(case, role))
     call = functools.partial(session.run, ["result"], {role: case.operand(role)})
     return Prepared(call, lambda results: results[0])
 
 
-def _model(case: Case, role: str) -> bytes:
+def open_session(graph: GraphProto) -> onnxruntime.InferenceSession:
+    # Old versions, since the onnx package is often newer than the runtime.
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+    providers = ["CPUExecutionProvider"]
+    return onnxruntime.InferenceSession(model.SerializeToString(), _OPTIONS, providers=providers)
+
+
+def _graph(case: Case, role: str) -> GraphProto:
     layer = case.layer
     attributes = {
         "kernel_shape": layer.kernel,
@@ -49,13 +54,10 @@ def _model(case: Case, role: str) -> bytes:
             (size + 2 * pad - span) % stride for size, pad, span, stride in axes
         ]
     element = helper.np_dtype_to_tensor_dtype(np.dtype(case.dtype))
-    graph = helper.make_graph(
+    return helper.make_graph(
         [helper.make_node(operation, [role, "w"], ["result"], **attributes)],
         layer.name,
         [helper.make_tensor_value_info(role, element, case.shape(role))],
         [helper.make_tensor_value_info("result", element, case.shape(case.result_role))],
         [numpy_helper.from_array(case.operand("w"), "w")],
     )
-    # Old versions, since the onnx package is often newer than the runtime.
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-    return bytes(model.SerializeToString())

@@ -1,0 +1,74 @@
+"""The examples' U-Net and ResNet-18 against the peers: summed convolutions, and whole steps."""
+
+import argparse
+from collections.abc import Callable, Iterator
+
+from bench.cases import FORMATS, Case
+from bench.convolution import ConvolutionJob
+from bench.errors import UsageError
+from bench.jobs import Contender, Host, Job, Trial
+from bench.libraries import PEERS
+from bench.networks import passes
+from bench.networks.summed import SummedJob
+from bench.results import Comparison
+
+_NETWORKS = ("unet", "resnet18")
+_RIVALS = ["torch", "torch-channels-last", "torch-channels-first", "onnxruntime"]
+
+# A contender's name, its library and its job.
+_Entry = tuple[str, str, Job]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--network", nargs="+", action="extend", choices=_NETWORKS, help="(both)")
+    parser.set_defaults(dtype="float32")
+
+
+def plan(options: argparse.Namespace) -> tuple[list[Trial], list[Comparison]]:
+    trials = []
+    for network, family, pass_name, data_format, entries in _rows():
+        contenders = [
+            Contender(name, Host(library, options.threads), job)
+            for name, library, job in entries
+            if library == "fastconv" or PEERS[library].installed
+        ]
+        if network in (options.network or _NETWORKS):
+            trials.append(Trial(f"{network}-{family}", family, pass_name, data_format, contenders))
+    return trials, [
+        Comparison("U-Net's convolutions, one training step", "training", _RIVALS, 1.8),
+        Comparison("ResNet-18's convolutions, batch 1", "inference", _RIVALS, 1.5),
+        Comparison("Whole steps against the fastest peer", "example", _RIVALS),
+        Comparison("Whole steps' times", "example", []),
+    ]
+
+
+def _rows() -> Iterator[tuple[str, str, str, str, list[_Entry]]]:
+    try:  # Only this command needs the examples' libraries.
+        from bench.networks.whole import InferenceJob, TrainingJob
+    except ModuleNotFoundError as error:
+        raise UsageError(f"{error}: pip install '.[bench,examples]'") from error
+
+    for data_format in FORMATS:
+        entries = _summed("training", passes.unet_training(data_format), packed=False)
+        yield "unet", "convolutions", "training", data_format, entries
+    yield "unet", "whole", "training", "channels_first", _whole(TrainingJob)
+
+    # Taken apart, its convolutions would each pay for two changes of layout that a network avoids.
+    runtime: _Entry = ("onnxruntime", "onnxruntime", InferenceJob("onnxruntime", "channels_first"))
+    for data_format in FORMATS:
+        entries = _summed("inference", passes.resnet_inference(data_format), packed=True)
+        yield "resnet18", "convolutions", "inference", data_format, [*entries, runtime]
+    yield "resnet18", "whole", "inference", "channels_last", [*_whole(InferenceJob), runtime]
+
+
+def _summed(subject: str, cases: tuple[Case, ...], packed: bool) -> list[_Entry]:
+    def job(library: str) -> Job:
+        return SummedJob(tuple(ConvolutionJob(library, case, packed=packed) for case in cases))
+
+    return [(subject, "fastconv", job("fastconv")), ("torch", "torch", job("torch"))]
+
+
+def _whole(job: Callable[[str, str], Job]) -> list[_Entry]:
+    """Each example has one format, so PyTorch may choose its own as well."""
+    peers = [(f"torch-{name.replace('_', '-')}", "torch", job("torch", name)) for name in FORMATS]
+    return [("example", "fastconv", job("fastconv", "")), *peers]
