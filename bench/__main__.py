@@ -11,12 +11,13 @@ from bench.errors import UsageError
 from bench.output import write_output
 from bench.results import load_report
 from bench.run import broken_rows, run
-from bench.suites import auto, col2im, layers, networks, scaling
+from bench.suites import auto, col2im, filters, layers, networks, scaling
 
 SUITES = {
     "layers": layers,
     "auto": auto,
     "col2im": col2im,
+    "filters": filters,
     "networks": networks,
     "scaling": scaling,
 }

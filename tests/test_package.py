@@ -22,7 +22,9 @@ def test_version_matches_pyproject():
     assert f'\nversion = "{fastconv.__version__}"\n' in (ROOT / "pyproject.toml").read_text()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/reference.md", "docs/layouts.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/reference.md", "docs/layouts.md", "docs/migrating.md"]
+)
 def test_examples_in_the_manual(page):
     examples = "\n".join(re.findall(r"```pycon\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
     test = doctest.DocTestParser().get_doctest(examples, {}, page, page, 0)

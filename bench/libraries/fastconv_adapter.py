@@ -1,12 +1,16 @@
 """fastconv through its public functions: NumPy arrays in, a new NumPy array out."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import fastconv
+from bench.cases import Array
 from bench.convolution import ConvolutionJob
 from bench.errors import UnsupportedError
+from bench.filters import FilterJob
 from bench.jobs import Prepared
+from fastconv.compat.scipy import correlate2d
 
 
 def start(threads: int) -> str:
@@ -47,6 +51,10 @@ def prepare(job: ConvolutionJob) -> Prepared:
         functools.partial(case.to_channels_first, case.result_role),
         note=plan.algorithm,
     )
+
+
+def prepare_filter(job: FilterJob) -> Callable[[], Array]:
+    return functools.partial(correlate2d, *job.operands(), "same", job.boundary)
 
 
 def _as_typed(values: tuple[int, ...]) -> int | tuple[int, ...]:

@@ -1,0 +1,180 @@
+"""ONNX's convolution operators, for `ReferenceEvaluator(model, new_ops=OPS)`."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from .._arguments import Options, choice, per_axis, plain, shape
+from .._geometry import Window, parse_windows
+from .._layout import parse_layout, spatial_rank
+from .._operations import conv, conv_transpose
+from .._types import Array, Pairs, Shape
+from ._extras import needs_extra
+from ._fold import fold_columns
+
+with needs_extra("onnx"):
+    from onnx.reference.op_run import OpRun
+
+__all__ = ["OPS", "Col2Im", "Conv", "ConvTranspose"]
+
+_Attribute: TypeAlias = Sequence[int] | None
+
+_AUTO_PADS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
+
+
+class Conv(OpRun):  # type: ignore[misc]
+    """ONNX's `Conv`."""
+
+    def _run(
+        self,
+        x: Array,
+        w: Array,
+        bias: Array | None = None,
+        auto_pad: str = "NOTSET",
+        dilations: _Attribute = None,
+        group: int = 1,
+        kernel_shape: _Attribute = None,
+        pads: _Attribute = None,
+        strides: _Attribute = None,
+    ) -> tuple[Array]:
+        windows = _windows(x, w, kernel_shape, strides, dilations)
+        padding = _explicit_pads(auto_pad, pads, len(windows))
+        if auto_pad.startswith("SAME"):
+            totals = map(sum, map(Window.pads, windows, x.shape[2:]))
+            padding = tuple(_split(total, auto_pad) for total in totals)
+        options = _options(windows, padding, group)
+        return (conv(x, w, bias, **options),)
+
+
+class ConvTranspose(OpRun):  # type: ignore[misc]
+    """ONNX's `ConvTranspose`."""
+
+    def _run(
+        self,
+        x: Array,
+        w: Array,
+        bias: Array | None = None,
+        auto_pad: str = "NOTSET",
+        dilations: _Attribute = None,
+        group: int = 1,
+        kernel_shape: _Attribute = None,
+        output_padding: _Attribute = None,
+        output_shape: _Attribute = None,
+        pads: _Attribute = None,
+        strides: _Attribute = None,
+    ) -> tuple[Array]:
+        windows = _windows(x, w, kernel_shape, strides, dilations)
+        rank, size = len(windows), x.shape[2:]
+        extras = per_axis(plain(output_padding) or 0, "output_padding", rank, 0)
+        uncropped = [
+            window.covered(n) + extra
+            for window, n, extra in zip(windows, size, extras, strict=True)
+        ]
+        crops = _explicit_pads(auto_pad, pads, rank)
+        if output_shape:
+            lengths = per_axis(plain(output_shape), "output_shape", rank, 0)
+        elif auto_pad.startswith("SAME"):
+            lengths = tuple(n * window.stride for window, n in zip(windows, size, strict=True))
+        else:
+            lengths = tuple(n - sum(crop) for n, crop in zip(uncropped, crops, strict=True))
+            if min(lengths) < 0:
+                raise ValueError(f"pads {pads} crop more than the result's size {uncropped}")
+        if output_shape or auto_pad.startswith("SAME"):
+            totals = zip(uncropped, lengths, strict=True)
+            crops = tuple(_split(whole - length, auto_pad) for whole, length in totals)
+        starts = tuple(before for before, _ in crops)
+        return (_transposed_region(x, w, bias, windows, group, starts, lengths),)
+
+
+class Col2Im(OpRun):  # type: ignore[misc]
+    """ONNX's `Col2Im`."""
+
+    def _run(
+        self,
+        columns: Array,
+        image_shape: Array,
+        block_shape: Array,
+        dilations: _Attribute = None,
+        pads: _Attribute = None,
+        strides: _Attribute = None,
+    ) -> tuple[Array]:
+        size = shape(plain(image_shape), "image_shape")
+        kernel = per_axis(plain(block_shape), "block_shape", len(size), 1)
+        padding = _explicit_pads("NOTSET", pads, len(size))
+        image = fold_columns(
+            columns, size, kernel, stride=strides or 1, padding=padding, dilation=dilations or 1
+        )
+        return (image.astype(columns.dtype, copy=False),)
+
+
+OPS = [Conv, ConvTranspose, Col2Im]
+
+
+def _windows(
+    x: Array, w: Array, kernel_shape: _Attribute, strides: _Attribute, dilations: _Attribute
+) -> tuple[Window, ...]:
+    """Check the ranks, and give each axis the window that it would have under "same" padding."""
+    parse_layout(spatial_rank(w.shape, "W"), "channels_first").data_sizes(x.shape, "X")
+    kernel = w.shape[2:]
+    if kernel_shape and tuple(kernel_shape) != kernel:
+        raise ValueError(f"kernel_shape is {kernel_shape}, but W has kernel size {kernel}")
+    return parse_windows(kernel, Options(plain(strides) or 1, "same", plain(dilations) or 1))
+
+
+def _options(windows: Sequence[Window], padding: Sequence[object], group: int) -> dict[str, Any]:
+    return {
+        "stride": [window.stride for window in windows],
+        "padding": padding,
+        "dilation": [window.dilation for window in windows],
+        "groups": group,
+        "data_format": "channels_first",
+    }
+
+
+def _explicit_pads(auto_pad: str, pads: _Attribute, rank: int) -> Pairs:
+    """ONNX lists all the starts, then all the ends."""
+    choice(auto_pad, "auto_pad", _AUTO_PADS)
+    if not pads or auto_pad != "NOTSET":
+        return ((0, 0),) * rank
+    values = shape(plain(pads), "pads")
+    if len(values) != 2 * rank:
+        raise ValueError(f"pads must have {2 * rank} entries, the starts then the ends, got {pads}")
+    return tuple(zip(values[:rank], values[rank:], strict=True))
+
+
+def _split(total: int, auto_pad: str) -> tuple[int, int]:
+    """Share a padding between the two ends. It is negative if a transposed result must grow."""
+    before = total // 2 if auto_pad == "SAME_UPPER" else total - total // 2
+    if not auto_pad.startswith("SAME"):
+        before = max(before, 0)  # The reference and ONNX Runtime both grow at the end alone.
+    return before, total - before
+
+
+def _transposed_region(
+    x: Array,
+    w: Array,
+    bias: Array | None,
+    windows: Sequence[Window],
+    group: int,
+    starts: Shape,
+    lengths: Shape,
+) -> Array:
+    """Any region of the uncropped transposed convolution, which is all bias beyond its ends."""
+    padding, extras, places = [], [], []
+    for window, n, start, length in zip(windows, x.shape[2:], starts, lengths, strict=True):
+        # The most output padding, cropped as needed, reaches as far as one native call can.
+        extra = window.output_padding_limit - 1
+        reach = window.covered(n) + extra
+        first, stop = (min(max(position, 0), reach) for position in (start, start + length))
+        padding.append((first, reach - stop))
+        extras.append(extra)
+        places.append(slice(first - start, stop - start))
+    inner = conv_transpose(x, w, bias, output_padding=extras, **_options(windows, padding, group))
+    if inner.shape[2:] == lengths:
+        return inner
+    result = np.zeros((*inner.shape[:2], *lengths), inner.dtype)
+    if bias is not None:
+        np.moveaxis(result, 1, -1)[...] = bias
+    result[(..., *places)] = inner
+    return result

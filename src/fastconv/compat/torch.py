@@ -1,0 +1,368 @@
+"""The convolutions of `torch.nn.functional` and `torch.nn.grad`, on NumPy arrays.
+
+PyTorch itself is not needed. Data is `(N, C, *size)`.
+"""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._arguments import choice, per_axis, plain
+from .._arrays import as_array
+from .._columns import im2col
+from .._dtypes import native
+from .._operations import conv, conv_backprop_filter, conv_backprop_input, conv_transpose
+from .._packed_filter import PackedFilter
+from .._types import Array, Integers, Shape
+from ._fold import fold_columns
+from ._operands import Filter, apply_in_dtype, as_filter, whole_shape
+
+__all__ = [
+    "conv1d",
+    "conv1d_input",
+    "conv1d_weight",
+    "conv2d",
+    "conv2d_input",
+    "conv2d_weight",
+    "conv3d",
+    "conv3d_input",
+    "conv3d_weight",
+    "conv_transpose1d",
+    "conv_transpose2d",
+    "conv_transpose3d",
+    "fold",
+    "unfold",
+]
+
+
+def conv1d(
+    input: ArrayLike,
+    weight: ArrayLike | PackedFilter,
+    bias: ArrayLike | None = None,
+    stride: Integers = 1,
+    padding: Integers | str = 0,
+    dilation: Integers = 1,
+    groups: SupportsIndex = 1,
+) -> Array:
+    """Cross-correlate `input`, batched or not, with `weight`, `(out, in // groups, W)`."""
+    options = _forward_options(1, stride, padding, dilation, groups)
+    return _layer(conv, 1, input, weight, bias, options)
+
+
+def conv2d(
+    input: ArrayLike,
+    weight: ArrayLike | PackedFilter,
+    bias: ArrayLike | None = None,
+    stride: Integers = 1,
+    padding: Integers | str = 0,
+    dilation: Integers = 1,
+    groups: SupportsIndex = 1,
+) -> Array:
+    """Cross-correlate `input`, batched or not, with `weight`, `(out, in // groups, H, W)`."""
+    options = _forward_options(2, stride, padding, dilation, groups)
+    return _layer(conv, 2, input, weight, bias, options)
+
+
+def conv3d(
+    input: ArrayLike,
+    weight: ArrayLike | PackedFilter,
+    bias: ArrayLike | None = None,
+    stride: Integers = 1,
+    padding: Integers | str = 0,
+    dilation: Integers = 1,
+    groups: SupportsIndex = 1,
+) -> Array:
+    """Cross-correlate `input`, batched or not, with `weight`, `(out, in // groups, D, H, W)`."""
+    options = _forward_options(3, stride, padding, dilation, groups)
+    return _layer(conv, 3, input, weight, bias, options)
+
+
+def conv_transpose1d(
+    input: ArrayLike,
+    weight: ArrayLike | PackedFilter,
+    bias: ArrayLike | None = None,
+    stride: Integers = 1,
+    padding: Integers = 0,
+    output_padding: Integers = 0,
+    groups: SupportsIndex = 1,
+    dilation: Integers = 1,
+) -> Array:
+    """The transpose of `conv1d`; `weight` is `(in, out // groups, W)`."""
+    options = _options(1, stride, padding, dilation, groups, output_padding)
+    return _layer(conv_transpose, 1, input, weight, bias, options)
+
+
+def conv_transpose2d(
+    input: ArrayLike,
+    weight: ArrayLike | PackedFilter,
+    bias: ArrayLike | None = None,
+    stride: Integers = 1,
+    padding: Integers = 0,
+    output_padding: Integers = 0,
+    groups: SupportsIndex = 1,
+    dilation: Integers = 1,
+) -> Array:
+    """The transpose of `conv2d`; `weight` is `(in, out // groups, H, W)`."""
+    options = _options(2, stride, padding, dilation, groups, output_padding)
+    return _layer(conv_transpose, 2, input, weight, bias, options)
+
+
+def conv_transpose3d(
+    input: ArrayLike,
+    weight: ArrayLike | PackedFilter,
+    bias: ArrayLike | None = None,
+    stride: Integers = 1,
+    padding: Integers = 0,
+    output_padding: Integers = 0,
+    groups: SupportsIndex = 1,
+    dilation: Integers = 1,
+) -> Array:
+    """The transpose of `conv3d`; `weight` is `(in, out // groups, D, H, W)`."""
+    options = _options(3, stride, padding, dilation, groups, output_padding)
+    return _layer(conv_transpose, 3, input, weight, bias, options)
+
+
+def conv1d_input(
+    input_size: Integers,
+    weight: ArrayLike | PackedFilter,
+    grad_output: ArrayLike,
+    stride: Integers = 1,
+    padding: Integers = 0,
+    dilation: Integers = 1,
+    groups: SupportsIndex = 1,
+) -> Array:
+    """The gradient of `conv1d` with respect to its input."""
+    options = _options(1, stride, padding, dilation, groups)
+    return _input_gradient(1, input_size, weight, grad_output, options)
+
+
+def conv2d_input(
+    input_size: Integers,
+    weight: ArrayLike | PackedFilter,
+    grad_output: ArrayLike,
+    stride: Integers = 1,
+    padding: Integers = 0,
+    dilation: Integers = 1,
+    groups: SupportsIndex = 1,
+) -> Array:
+    """The gradient of `conv2d` with respect to its input."""
+    options = _options(2, stride, padding, dilation, groups)
+    return _input_gradient(2, input_size, weight, grad_output, options)
+
+
+def conv3d_input(
+    input_size: Integers,
+    weight: ArrayLike | PackedFilter,
+    grad_output: ArrayLike,
+    stride: Integers = 1,
+    padding: Integers = 0,
+    dilation: Integers = 1,
+    groups: SupportsIndex = 1,
+) -> Array:
+    """The gradient of `conv3d` with respect to its input."""
+    options = _options(3, stride, padding, dilation, groups)
+    return _input_gradient(3, input_size, weight, grad_output, options)
+
+
+def conv1d_weight(
+    input: ArrayLike,
+    weight_size: Integers,
+    grad_output: ArrayLike,
+    stride: Integers = 1,
+    padding: Integers = 0,
+    dilation: Integers = 1,
+    groups: SupportsIndex = 1,
+) -> Array:
+    """The gradient of `conv1d` with respect to its weight."""
+    options = _options(1, stride, padding, dilation, groups)
+    return _weight_gradient(1, input, weight_size, grad_output, options)
+
+
+def conv2d_weight(
+    input: ArrayLike,
+    weight_size: Integers,
+    grad_output: ArrayLike,
+    stride: Integers = 1,
+    padding: Integers = 0,
+    dilation: Integers = 1,
+    groups: SupportsIndex = 1,
+) -> Array:
+    """The gradient of `conv2d` with respect to its weight."""
+    options = _options(2, stride, padding, dilation, groups)
+    return _weight_gradient(2, input, weight_size, grad_output, options)
+
+
+def conv3d_weight(
+    input: ArrayLike,
+    weight_size: Integers,
+    grad_output: ArrayLike,
+    stride: Integers = 1,
+    padding: Integers = 0,
+    dilation: Integers = 1,
+    groups: SupportsIndex = 1,
+) -> Array:
+    """The gradient of `conv3d` with respect to its weight."""
+    options = _options(3, stride, padding, dilation, groups)
+    return _weight_gradient(3, input, weight_size, grad_output, options)
+
+
+def unfold(
+    input: ArrayLike,
+    kernel_size: Integers,
+    dilation: Integers = 1,
+    padding: Integers = 0,
+    stride: Integers = 1,
+) -> Array:
+    """Gather the windows of 2-D images, batched or not, as `(N, C * taps, positions)`."""
+    x, batched = _batch(input, "input", 4)
+    kernel = _per_axis(kernel_size, "kernel_size", 2, 1)
+    columns = im2col(x, kernel, data_format="NCHW", **_geometry(2, stride, padding, dilation))
+    _check_kernel_fits(columns.shape[4:], x)
+    result = columns.reshape(len(x), math.prod(columns.shape[1:4]), math.prod(columns.shape[4:]))
+    return _unbatch(result, batched)
+
+
+def fold(
+    input: ArrayLike,
+    output_size: Integers,
+    kernel_size: Integers,
+    dilation: Integers = 1,
+    padding: Integers = 0,
+    stride: Integers = 1,
+) -> Array:
+    """Add windows back into 2-D images of `output_size`: the adjoint of `unfold`."""
+    columns, batched = _batch(input, "input", 3)
+    add = functools.partial(
+        fold_columns,
+        size=_per_axis(output_size, "output_size", 2, 0),
+        kernel=_per_axis(kernel_size, "kernel_size", 2, 1),
+        **_geometry(2, stride, padding, dilation),
+    )
+    dtype = native(columns.dtype)
+    if dtype.kind != "c":
+        return _unbatch(add(columns).astype(dtype, copy=False), batched)
+    result = add(columns.real).astype(dtype)
+    result.imag = add(columns.imag)
+    return _unbatch(result, batched)
+
+
+def _layer(
+    function: Callable[..., Array],
+    rank: int,
+    input: object,
+    weight: object,
+    bias: ArrayLike | None,
+    options: dict[str, Any],
+) -> Array:
+    x, batched = _batch(input, "input", rank + 2)
+    w = as_filter(weight, "weight", rank)
+    if "c" in (x.dtype.kind, w.dtype.kind):
+        result = _complex_layer(functools.partial(function, **options), x, w, bias)
+    else:
+        result = function(x, w, bias, **options)
+        if x.dtype == w.dtype:  # Narrow integers wrap in PyTorch, where the core widens them.
+            result = result.astype(native(x.dtype), copy=False)
+    _check_kernel_fits(result.shape[2:], x)
+    return _unbatch(result, batched)
+
+
+def _complex_layer(
+    operation: Callable[..., Array], x: Array, w: Filter, bias: ArrayLike | None
+) -> Array:
+    result = apply_in_dtype(operation, x, w, np.promote_types(x.dtype, w.dtype))
+    if bias is not None:
+        bias = as_array(bias, "bias")
+        if bias.shape != result.shape[1:2]:
+            raise ValueError(
+                f"bias must have shape {result.shape[1:2]}, one entry per channel of the result, "
+                f"got {bias.shape}"
+            )
+        np.moveaxis(result, 1, -1)[...] += bias
+    return result
+
+
+def _input_gradient(
+    rank: int, input_size: Integers, weight: object, grad_output: object, options: dict[str, Any]
+) -> Array:
+    dy, batched = _batch(grad_output, "grad_output", rank + 2)
+    sizes = whole_shape(input_size, "input_size", rank + 1 + batched)
+    w = as_filter(weight, "weight", rank)
+    dx = conv_backprop_input(dy, w, sizes if batched else (1, *sizes), **options)
+    return _unbatch(dx, batched)
+
+
+def _weight_gradient(
+    rank: int, input: object, weight_size: Integers, grad_output: object, options: dict[str, Any]
+) -> Array:
+    x, _ = _batch(input, "input", rank + 2)
+    dy, _ = _batch(grad_output, "grad_output", rank + 2)
+    return conv_backprop_filter(dy, x, whole_shape(weight_size, "weight_size", rank + 2), **options)
+
+
+def _batch(value: object, name: str, axes: int) -> tuple[Array, bool]:
+    """Return an array with a batch axis, and whether it came with one."""
+    array = as_array(value, name)
+    if array.ndim not in (axes - 1, axes):
+        raise ValueError(
+            f"{name} must have {axes} axes, or {axes - 1} without a batch, got shape {array.shape}"
+        )
+    return (array, True) if array.ndim == axes else (array[None], False)
+
+
+def _unbatch(result: Array, batched: bool) -> Array:
+    return result if batched else result.squeeze(0)
+
+
+def _check_kernel_fits(size: Shape, x: Array) -> None:
+    if not all(size):
+        raise ValueError(
+            f"input of size {x.shape[2:]} gives an empty result of size {size}: "
+            "check the kernel size, dilation and padding"
+        )
+
+
+def _per_axis(value: object, name: str, rank: int, least: int) -> Shape:
+    """As `per_axis`, but a sequence of one stands for every axis."""
+    value = plain(value)
+    if isinstance(value, list | tuple) and len(value) == 1:
+        (value,) = value
+    return per_axis(value, name, rank, least)
+
+
+def _geometry(rank: int, stride: object, padding: object, dilation: object) -> dict[str, Any]:
+    return {
+        "stride": _per_axis(stride, "stride", rank, 1),
+        "padding": _per_axis(padding, "padding", rank, 0),
+        "dilation": _per_axis(dilation, "dilation", rank, 1),
+    }
+
+
+def _options(
+    rank: int,
+    stride: object,
+    padding: object,
+    dilation: object,
+    groups: object,
+    output_padding: object = None,
+) -> dict[str, Any]:
+    options = _geometry(rank, stride, padding, dilation)
+    if output_padding is not None:
+        options["output_padding"] = _per_axis(output_padding, "output_padding", rank, 0)
+    return {**options, "groups": groups, "data_format": "channels_first"}
+
+
+def _forward_options(
+    rank: int, stride: object, padding: object, dilation: object, groups: object
+) -> dict[str, Any]:
+    """The options of a forward convolution, which alone may name its padding."""
+    if not isinstance(padding, str):
+        return _options(rank, stride, padding, dilation, groups)
+    options = _options(rank, stride, 0, dilation, groups)
+    options["padding"] = choice(plain(padding), "padding", ("valid", "same"))
+    if padding == "same" and max(options["stride"]) > 1:
+        raise ValueError(f"padding='same' needs a stride of 1, got {options['stride']}")
+    return options

@@ -1,0 +1,20 @@
+"""Random problems for the fronts' tests, in small whole numbers so that every sum is exact."""
+
+import numpy as np
+
+
+def whole_numbers(random, shape, dtype=np.float32):
+    values = random.integers(-3, 4, shape)
+    if np.dtype(dtype).kind == "c":
+        values = values + 1j * random.integers(-3, 4, shape)
+    return values.astype(dtype)
+
+
+def integers(random, least, most, count):
+    """`count` Python integers, each from `least` to `most`."""
+    return random.integers(least, np.add(most, 1), count).tolist()
+
+
+def assert_same(actual, expected):
+    assert type(actual) is np.ndarray
+    np.testing.assert_array_equal(actual, np.asarray(expected), strict=True)
