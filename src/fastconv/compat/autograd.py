@@ -133,7 +133,7 @@ def _other_than_channels(result: _Value, options: _Options) -> Shape:
 
 
 def _shape(operand: _Value) -> Shape:
-    return np.shape(getval(operand))
+    return tuple(np.shape(getval(operand)))
 
 
 def _geometry(options: _Options) -> _Options:
