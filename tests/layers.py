@@ -19,7 +19,14 @@ DTYPES = ("float16", "bfloat16", "float32", "float64", "int32", "int64")
 FORMATS = ("channels_last", "channels_first")
 PASSES = ("forward", "backprop_input", "backprop_filter")
 COL2IM = ("col2im_contraction", "col2im_shards")
-METHODS = ("channel_gemm", "pixel_gemm", "channel_slide", "pixel_slide")
+METHODS = (
+    "channel_gemm",
+    "pixel_gemm",
+    "channel_dot",
+    "group_slide",
+    "channel_slide",
+    "pixel_slide",
+)
 
 # Every pass with each algorithm that computes its plain sum.
 ROUTES = (*((name, "direct") for name in PASSES), *(("backprop_input", a) for a in COL2IM))

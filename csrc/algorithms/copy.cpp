@@ -109,7 +109,7 @@ CopyShape copy_shape(const Tensor& destination, const Tensor& source, Index lane
   if (inner.source_stride == 1 || inner.source_stride == 0) return {CopyPattern::kRows, rows};
   if (inner.size < lanes) return {CopyPattern::kScattered, 0};
   if (nest.loops[1].source_stride == 1 && nest.loops[1].size >= 4) {
-    return {CopyPattern::kTransposed, rows / 4};
+    return {CopyPattern::kTransposed, rows / 8};
   }
   return {inner.source_stride == 2 ? CopyPattern::kTransposed : CopyPattern::kScattered, rows};
 }

@@ -1,5 +1,8 @@
 #include "algorithms/filter_blocks.hpp"
 
+#include <limits>
+#include <new>
+
 namespace fastconv {
 
 Index scheduled_phase_count(const Correlation& correlation, const Schedule& schedule) {
@@ -27,6 +30,7 @@ FilterSlots::FilterSlots(const Context& context, const Correlation& correlation)
   slot_bytes_ =
       round_up(method_for(schedule.method).packed_bytes(context, largest), kCacheLineBytes) +
       kCacheLineBytes;
+  if (count() > std::numeric_limits<Index>::max() / 2 / slot_bytes_) throw std::bad_alloc();
 }
 
 Index FilterSlots::offset_bytes(Index phase, const Box& box, Index chunk) const {

@@ -18,16 +18,11 @@ Work Method::packing_work(const Context& context, const Correlation& part) const
   return work;
 }
 
-const Method& method_for(MethodKind kind) {
-  constexpr std::array kMethods = {channel_gemm, pixel_gemm, channel_slide,
-                                   pixel_slide,  winograd,   col2im};
-  return kMethods[static_cast<int>(kind)]();
-}
-
-const GradientMethod& gradient_method_for(MethodKind kind) {
-  if (kind == MethodKind::kChannelSlide) return channel_slide_gradient();
-  if (kind == MethodKind::kPixelSlide) return pixel_slide_gradient();
-  return kind == MethodKind::kWinograd ? winograd_gradient() : gemm_gradient();
+const MethodEntry& entry_for(MethodKind kind) {
+  static constexpr std::array<const MethodEntry*, kMethods> kEntries = {
+      &kChannelGemmEntry,  &kPixelGemmEntry,  &kChannelDotEntry, &kGroupSlideEntry,
+      &kChannelSlideEntry, &kPixelSlideEntry, &kWinogradEntry,   &kCol2imEntry};
+  return *kEntries[static_cast<int>(kind)];
 }
 
 }  // namespace fastconv

@@ -2,6 +2,8 @@
 // filter_gradient, do the blocking, threading and type conversion for all methods.
 #pragma once
 
+#include <string_view>
+
 #include "algorithms/layout.hpp"
 #include "algorithms/schedule.hpp"
 #include "algorithms/work.hpp"
@@ -84,8 +86,18 @@ class GradientMethod {
   ~GradientMethod() = default;
 };
 
-const Method& method_for(MethodKind kind);
-// All kinds but kPixelGemm and kCol2im have one.
-const GradientMethod& gradient_method_for(MethodKind kind);
+struct MethodEntry {
+  std::string_view name;
+  std::string_view description;
+  const Method* method;
+  const GradientMethod* gradient;  // Null if there is none.
+};
+
+const MethodEntry& entry_for(MethodKind kind);
+
+inline const Method& method_for(MethodKind kind) { return *entry_for(kind).method; }
+inline const GradientMethod& gradient_method_for(MethodKind kind) {
+  return *entry_for(kind).gradient;
+}
 
 }  // namespace fastconv

@@ -5,8 +5,19 @@
 
 namespace fastconv {
 
-// The four direct methods are named for what lies in the vector lanes, and for their kernel.
-enum class MethodKind { kChannelGemm, kPixelGemm, kChannelSlide, kPixelSlide, kWinograd, kCol2im };
+// The direct methods come first, named for what lies in the vector lanes and for their kernel.
+enum class MethodKind {
+  kChannelGemm,
+  kPixelGemm,
+  kChannelDot,
+  kGroupSlide,
+  kChannelSlide,
+  kPixelSlide,
+  kWinograd,
+  kCol2im
+};
+constexpr int kDirectMethods = static_cast<int>(MethodKind::kWinograd);
+constexpr int kMethods = static_cast<int>(MethodKind::kCol2im) + 1;
 
 constexpr Extents kOnes = {1, 1, 1, 1, 1, 1};
 

@@ -19,7 +19,7 @@ void Work::add(const Work& other, double times) {
 void Work::add_copy(const Tensor& destination, const Tensor& source, Index lanes) {
   const CopyShape shape = copy_shape(destination, source, lanes);
   copied[static_cast<int>(shape.pattern)] += static_cast<double>(destination.elements());
-  moves += 2 * static_cast<double>(shape.rows);
+  moves += 5 * static_cast<double>(shape.rows);
   calls += 1;
 }
 

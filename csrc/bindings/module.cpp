@@ -91,8 +91,12 @@ void apply_tuning(Keywords tuning, CacheSizes& caches, Request& request) {
        {std::pair{"l1", &caches.level1}, {"l2", &caches.level2}, {"l3", &caches.level3}}) {
     if (tuning.has(name)) *size = tuning.take_between(name, 1, Index{1} << 40);
   }
-  if (tuning.has("method"))
-    request.direct_method = tuning.take_named<MethodKind>("method", kMethodNames);
+  if (tuning.has("method")) {
+    std::array<std::string_view, kDirectMethods> names;
+    for (int kind = 0; kind < kDirectMethods; ++kind)
+      names[kind] = entry_for(static_cast<MethodKind>(kind)).name;
+    request.direct_method = tuning.take_named<MethodKind>("method", names);
+  }
   tuning.finish();
 }
 
@@ -146,9 +150,8 @@ void bind_operation(py::module_& module) {
       .def_property_readonly(
           "algorithm",
           [](Self self) { return kAlgorithmNames[static_cast<int>(self.plan().algorithm)]; })
-      .def_property_readonly(
-          "method",
-          [](Self self) { return kMethodNames[static_cast<int>(self.plan().schedule.method)]; })
+      .def_property_readonly("method",
+                             [](Self self) { return entry_for(self.plan().schedule.method).name; })
       .def_property_readonly("isa", [](Self self) { return name_of(self.instruction_set); })
       .def_property_readonly("threads", [](Self self) { return self.plan().threads; })
       .def_property_readonly("tasks", [](Self self) { return self.plan().tasks; })

@@ -20,9 +20,7 @@ struct Problem {
 };
 
 // The correlation that a pass works on. A filter gradient writes to its filter.
-inline Correlation correlation_of(Pass pass, const Correlation& forward) {
-  return pass == Pass::kBackpropInput ? adjoint(forward) : forward;
-}
+Correlation correlation_of(Pass pass, const Correlation& forward);
 
 // Throws std::invalid_argument unless all index arithmetic on the problem is safe from overflow.
 void check_limits(const Problem& problem);

@@ -103,12 +103,22 @@ class Copier {
         pair[1] = first;
       }
     }
+    const Index source_step = copy.source_stride[0];
+    const Index destination_step = copy.destination_stride[0];
     for_each_row(copy, [&](To* destination, const From* source) {
-#pragma GCC unroll 4
-      for (Index index = 0; index < copy.size[0]; ++index) {
-        store_as<T, 1>(destination + index * copy.destination_stride[0],
-                       load_as<T, 1>(source + index * copy.source_stride[0]));
+      const auto move = [&] {
+        store_as<T, 1>(destination, load_as<T, 1>(source));
+        source = opaque(source + source_step);
+        destination = opaque(destination + destination_step);
+      };
+      Index remaining = copy.size[0];
+      for (; remaining >= 8; remaining -= 8) {
+        // Narrow stores fill the store queue long before they keep the memory busy.
+        __builtin_prefetch(destination + 2 * copy.destination_stride[1], 1);
+        FASTCONV_UNROLL
+        for (int index = 0; index < 8; ++index) move();
       }
+      for (; remaining > 0; --remaining) move();
     });
   }
 

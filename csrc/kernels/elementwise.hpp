@@ -33,9 +33,10 @@ void add_runs(const AddRuns& arguments) {
 
 template <typename T>
 void activate_run(void* values, Index count, Activation activation) {
+  if (activation == Activation::kNone) return;
   T* value = static_cast<T*>(values);
   for (; count >= kLanes<T>; count -= kLanes<T>, value += kLanes<T>) {
-    store(value, activate(load(value), activation));
+    store(value, clamp(load(value), ceiling_of<T>(activation)));
   }
   for (; count > 0; --count, ++value) *value = activate(*value, activation);
 }

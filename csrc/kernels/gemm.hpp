@@ -11,24 +11,6 @@ namespace {
 constexpr int kTileRows = 6;
 constexpr int kTileVectors = kVectorRegisters / 8;
 
-// Spreads the requests of a Prefetch evenly over the tiles of a product.
-class Prefetcher {
- public:
-  Prefetcher(const Prefetch& prefetch, Index tiles)
-      : next_(static_cast<const char*>(prefetch.start)),
-        lines_(prefetch.bytes == 0 ? 0 : prefetch.bytes / (kCacheLineBytes * tiles) + 1) {}
-
-  FASTCONV_INLINE void advance() {
-    for (Index line = 0; line < lines_; ++line, next_ += kCacheLineBytes) {
-      __builtin_prefetch(next_, 0, 2);
-    }
-  }
-
- private:
-  const char* next_;
-  Index lines_;
-};
-
 template <typename T, int Rows, int Vectors>
 FASTCONV_INLINE void finish_tile(const Gemm& gemm, Index row, Index column,
                                  Vector<T> (&sums)[Rows][Vectors]) {
@@ -44,6 +26,11 @@ FASTCONV_INLINE void finish_tile(const Gemm& gemm, Index row, Index column,
   T* c[Rows];
   FASTCONV_UNROLL
   for (int i = 0; i < Rows; ++i) c[i] = corner + c_rows[i];
+  if (const Index ahead = gemm.c_ahead; ahead != 0) {
+    for_each_sum([&](Vector<T>&, int i, int j) {
+      if (j * sizeof(T) % kCacheLineBytes == 0) __builtin_prefetch(c[i] + j + ahead, 1);
+    });
+  }
   const auto* bias = static_cast<const T*>(gemm.epilogue.bias);
   const Activation activation = gemm.epilogue.activation;
   if (gemm.epilogue.accumulate) {
@@ -53,10 +40,9 @@ FASTCONV_INLINE void finish_tile(const Gemm& gemm, Index row, Index column,
   } else if (bias != nullptr) {
     for_each_sum([&](Vector<T>& sum, int, int j) { sum += load(bias + column + j); });
   }
-  if (activation == Activation::kRelu) {
-    for_each_sum([](Vector<T>& sum, int, int) { sum = activate(sum, Activation::kRelu); });
-  } else if (activation == Activation::kRelu6) {
-    for_each_sum([](Vector<T>& sum, int, int) { sum = activate(sum, Activation::kRelu6); });
+  if (activation != Activation::kNone) {
+    const Vector<T> ceiling = ceiling_of<T>(activation);
+    for_each_sum([&](Vector<T>& sum, int, int) { sum = clamp(sum, ceiling); });
   }
   for_each_sum([&](Vector<T>& sum, int i, int j) { store(c[i] + j, sum); });
 }
@@ -66,7 +52,6 @@ struct TileBand {
   Index row;
   Index first;
   Index end;
-  Prefetcher* prefetchers;
 };
 
 template <typename T, int Rows, int Vectors>
@@ -78,10 +63,6 @@ void multiply_tiles(const Gemm& gemm, const TileBand& band) {
   const Index b_step = gemm.b_step;
 
   for (Index column = band.first; column < band.end; column += Vectors * kLanes<T>) {
-    if (band.prefetchers != nullptr) {
-      band.prefetchers[0].advance();
-      band.prefetchers[1].advance();
-    }
     Vector<T> sums[Rows][Vectors];
     FASTCONV_UNROLL
     for (int index = 0; index < Rows * Vectors; ++index) {
@@ -153,7 +134,7 @@ class RaggedEdge {
     for (Index i = 0; i < rows && whole_.epilogue.accumulate; ++i) {
       copy_short<T, kColumns / 2>(buffer_ + i * kColumns, c + whole_.c_rows[row + i], columns_);
     }
-    kernel(edge_, {0, 0, 1, nullptr});
+    kernel(edge_, {0, 0, 1});
     for (Index i = 0; i < rows; ++i) {
       copy_short<T, kColumns / 2>(c + whole_.c_rows[row + i], buffer_ + i * kColumns, columns_);
     }
@@ -180,16 +161,13 @@ FASTCONV_INLINE void multiply_bands(const Gemm& gemm, const LastColumns& multipl
   const Index bands = gemm.columns <= kLanes<T>
                           ? (gemm.rows + kNarrowTileRows - 1) / kNarrowTileRows
                           : (gemm.rows + kTileRows - 1) / kTileRows;
-  const Index tiles = bands * (panels + (panels == 0 ? 1 : 0));
-  Prefetcher prefetchers[] = {{gemm.prefetch[0], tiles}, {gemm.prefetch[1], tiles}};
-  Prefetcher* const active = gemm.prefetch[0].bytes != 0 ? prefetchers : nullptr;
 
   // Bands of nearly equal height: a last one of one or two rows would wait on FMA latency.
   const Index height = gemm.rows / bands;
   const Index taller = gemm.rows - height * bands;
   for (Index band = 0, row = 0; band < bands; ++band) {
     const Index rows = height + (band < taller ? 1 : 0);
-    if (panels > 0) tile_kernel<T>(rows, kTileVectors)(gemm, {row, 0, panels * kColumns, active});
+    if (panels > 0) tile_kernel<T>(rows, kTileVectors)(gemm, {row, 0, panels * kColumns});
     if (last_vectors > 0) multiply_last_columns(tile_kernel<T>(rows, last_vectors), row, rows);
     row += rows;
   }
@@ -200,7 +178,7 @@ void gemm(const Gemm& gemm) {
   const Index first = gemm.columns - gemm.columns % (kTileVectors * kLanes<T>);
   if (gemm.columns % kLanes<T> == 0) {
     multiply_bands<T>(gemm, [&](TileKernel kernel, Index row, Index) {
-      kernel(gemm, {row, first, gemm.columns, nullptr});
+      kernel(gemm, {row, first, gemm.columns});
     });
   } else {
     RaggedEdge<T> edge(gemm, first);

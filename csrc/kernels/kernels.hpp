@@ -25,12 +25,6 @@ struct Copy {
   Index destination_stride[3];
 };
 
-// Memory that the next product will read, fetched bit by bit during this one.
-struct Prefetch {
-  const void* start;
-  Index bytes;
-};
-
 // A tile one vector wide needs eight rows to keep two FMA units of latency four busy.
 constexpr int kNarrowTileRows = 8;
 
@@ -54,7 +48,8 @@ struct Gemm {
   const Index* c_rows;
   Epilogue epilogue;
   bool bias_by_row;
-  Prefetch prefetch[2];
+  // If not 0, how far from a tile of c lies one that will soon be written, to be fetched now.
+  Index c_ahead;
 };
 
 // Adds a block of contiguous runs onto another: one pixel's columns onto its window of the image.
@@ -77,11 +72,15 @@ struct TapRun {
 // The longest run whose weights fit in sixteen registers beside the sums.
 constexpr int kLongestTapRun = 7;
 
+// Which operand of a sliding filter is one scalar for all lanes.
+enum class Shared { kNothing, kInput, kWeights };
+
 // A filter sliding along one axis while the lanes lie along another:
 // output[output_lines[l] + p * output_step + j] = sum over runs r and t < r.length of
-//     input[input_lines[l] + r.input + (p + t) * input_step + j] * weight,
-// with weight = weights[r.weight + t * weight_step + j], less the j if the lanes share weights.
-// A width below one vector must still be readable and writable as one.
+//     input[input_lines[l] + r.input + (p + t) * input_step + j] *
+//     weights[r.weight + t * weight_step + j],
+// less the j in the operand that is shared. A width below one vector must still be readable and
+// writable as one.
 struct Slide {
   Index lines;
   Index positions;
@@ -96,7 +95,7 @@ struct Slide {
   Index weight_step;
   const TapRun* runs;
   Index run_count;
-  bool lanes_share_weights;
+  Shared shared;
   Epilogue epilogue;
 };
 
@@ -131,6 +130,9 @@ struct Kernels {
   Index tile_rows;
   Index tile_columns;
   void (*gemm)(const Gemm&);
+  // The same with b transposed: b[b_segments[s] + k + j * b_step]. The depth is a whole number of
+  // vectors and a_step is 1.
+  void (*dot)(const Gemm&);
   void (*add_runs)(const AddRuns&);
   void (*activate)(void* values, Index count, Activation);
   void (*slide)(const Slide&);

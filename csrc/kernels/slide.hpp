@@ -1,5 +1,5 @@
-// Sliding filters, for sums with too few channels to fill a GEMM tile. Depthwise layers put
-// channels in the lanes and slide along the width; planes put the width there and slide down.
+// Sliding filters, for sums with too few channels to fill a GEMM tile: each loaded input serves
+// several taps and several outputs along one axis, while the lanes lie along another.
 #pragma once
 
 #include "kernels/vector.hpp"
@@ -26,102 +26,134 @@ struct LaneSpan {
   }
 };
 
+// Reads vectors a step apart, or scalars that all lanes share. Four at a time are addressed from
+// one base, since these loops are bound by the number of instructions.
+template <typename T, bool Scalars>
+class Reader {
+ public:
+  FASTCONV_INLINE Reader(const void* start, Index step, Index column)
+      : start_(static_cast<const T*>(start) + (Scalars ? 0 : column)),
+        step_(opaque(step * Index{sizeof(T)})),
+        three_steps_(opaque(3 * step_)) {}
+
+  FASTCONV_INLINE void seek(Index offset) {
+    base_ = reinterpret_cast<const char*>(start_ + offset);
+  }
+
+  // The index is a constant that counts up from 0 after each seek.
+  FASTCONV_INLINE Vector<T> read(int index) {
+    if (index > 0 && index % 4 == 0) base_ = opaque(base_ + 4 * step_);
+    const char* address = base_ + (index % 4 == 3 ? three_steps_ : index % 4 * opaque(step_));
+    const auto* value = reinterpret_cast<const T*>(address);
+    return Scalars ? broadcast(*value) : load(value);
+  }
+
+ private:
+  const T* start_;
+  const char* base_ = nullptr;
+  Index step_;
+  Index three_steps_;
+};
+
 // Calls body.operator()<Taps>(run) for each run. Integers take their taps one at a time.
 template <typename T, typename Body>
 FASTCONV_INLINE void for_each_run(const Slide& slide, const Body& body) {
-  for (const TapRun *run = slide.runs, *end = run + slide.run_count; run != end; ++run) {
+  for (const TapRun *run = slide.runs, *end = run + slide.run_count; run != end;) {
     if constexpr (kIsFloating<T>) {
       with_constant<1, kLongestTapRun>(run->length, [&]<int Taps>() __attribute__((always_inline)) {
-        body.template operator()<Taps>(*run);
+        do {
+          body.template operator()<Taps>(*run);
+        } while (++run != end && run->length == Taps);
       });
     } else {
       for (Index tap = 0; tap < run->length; ++tap) {
         body.template operator()<1>(
             {run->input + tap * slide.input_step, run->weight + tap * slide.weight_step, 1});
       }
+      ++run;
     }
   }
 }
 
-template <typename T, bool Shared>
-FASTCONV_INLINE Vector<T> load_weight(const T* weight) {
-  return Shared ? broadcast(*weight) : load(weight);
-}
-
-// Positions + Taps - 1 loads feed Positions * Taps multiplications.
-template <typename T, bool Shared, int Positions, int Taps>
-FASTCONV_INLINE void add_tap_run(Vector<T> (&sums)[Positions], const T* input, Index input_step,
-                                 const T* weight, Index weight_step) {
-  Vector<T> weights[Taps];
+// Calls body(position, tap, input) for each pair, with one load for all that share an input.
+template <int Positions, int Taps, typename Inputs, typename Body>
+FASTCONV_INLINE void for_each_product(Inputs& inputs, const Body& body) {
   FASTCONV_UNROLL
-  for (int tap = 0; tap < Taps; ++tap, weight = opaque(weight + weight_step)) {
-    weights[tap] = load_weight<T, Shared>(weight);
-  }
-  FASTCONV_UNROLL
-  for (int index = 0; index < Positions + Taps - 1; ++index, input = opaque(input + input_step)) {
-    const Vector<T> value = load(input);
+  for (int index = 0; index < Positions + Taps - 1; ++index) {
+    const auto value = inputs.read(index);
     FASTCONV_UNROLL
     for (int tap = 0; tap < Taps; ++tap) {
-      const int position = index - tap;
-      if (position >= 0 && position < Positions) {
-        sums[position] = add_product(sums[position], value, weights[tap]);
-      }
+      if (index - tap >= 0 && index - tap < Positions) body(index - tap, tap, value);
     }
   }
 }
 
-template <typename T, bool Shared, int Positions>
+template <typename T, Shared Share, int Positions>
 FASTCONV_INLINE void finish_positions(const Slide& slide, const LaneSpan<T>& span, T* output,
                                       Vector<T> (&sums)[Positions]) {
-  const Epilogue epilogue = slide.epilogue;
+  const Epilogue& epilogue = slide.epilogue;
   const Index step = slide.output_step;
   if (epilogue.accumulate) {
+    const T* next = output;
     FASTCONV_UNROLL
-    for (int position = 0; position < Positions; ++position) {
-      const Vector<T> held = load(output + position * step);
-      sums[position] = span.select(held + sums[position], held);
+    for (Vector<T>& sum : sums) {
+      const Vector<T> held = load(next);
+      sum = span.select(held + sum, held);
+      next = opaque(next + step);
     }
   } else if (epilogue.bias != nullptr) {
+    const auto* biases = static_cast<const T*>(epilogue.bias);
     const Vector<T> bias =
-        load_weight<T, Shared>(static_cast<const T*>(epilogue.bias) + (Shared ? 0 : span.column));
+        Share == Shared::kWeights ? broadcast(*biases) : load(biases + span.column);
     FASTCONV_UNROLL
     for (Vector<T>& sum : sums) sum += bias;
   }
   if (epilogue.activation != Activation::kNone) {
+    const Vector<T> ceiling = ceiling_of<T>(epilogue.activation);
     FASTCONV_UNROLL
-    for (Vector<T>& sum : sums) sum = activate(sum, epilogue.activation);
+    for (Vector<T>& sum : sums) sum = clamp(sum, ceiling);
   }
   FASTCONV_UNROLL
-  for (int position = 0; position < Positions; ++position, output = opaque(output + step)) {
-    store(output, sums[position]);
+  for (const Vector<T>& sum : sums) {
+    store(output, sum);
+    // The next tile's stores would otherwise each wait for their line: worth 15% at 3x3.
+    __builtin_prefetch(output + 8 * step, 1);
+    output = opaque(output + step);
   }
 }
 
-template <typename T, bool Shared, int Positions>
+template <typename T, Shared Share, int Positions>
 void slide_across(const Slide& slide, const T* input, T* output) {
   for (Index column = 0; column < slide.width; column += kLanes<T>) {
     const LaneSpan<T> span(column, slide.width);
-    const T* weights = static_cast<const T*>(slide.weights) + (Shared ? 0 : span.column);
+    Reader<T, Share == Shared::kInput> inputs(input, slide.input_step, span.column);
+    Reader<T, Share == Shared::kWeights> all_weights(slide.weights, slide.weight_step, span.column);
     Vector<T> sums[Positions];
     FASTCONV_UNROLL
     for (Vector<T>& sum : sums) sum = Vector<T>{};
     for_each_run<T>(slide, [&]<int Taps>(const TapRun& run) __attribute__((always_inline)) {
-      add_tap_run<T, Shared, Positions, Taps>(sums, input + span.column + run.input,
-                                              slide.input_step, weights + run.weight,
-                                              slide.weight_step);
+      Vector<T> weights[Taps];
+      all_weights.seek(run.weight);
+      FASTCONV_UNROLL
+      for (int tap = 0; tap < Taps; ++tap) weights[tap] = all_weights.read(tap);
+      inputs.seek(run.input);
+      for_each_product<Positions, Taps>(inputs, [&](int position, int tap, Vector<T> value) {
+        sums[position] = add_product(sums[position], value, weights[tap]);
+      });
     });
-    finish_positions<T, Shared, Positions>(slide, span, output + span.column, sums);
+    finish_positions<T, Share, Positions>(slide, span, output + span.column, sums);
   }
 }
 
-template <typename T, bool Shared>
+template <typename T, Shared Share>
 void slide_lines(const Slide& slide) {
   for (Index line = 0; line < slide.lines; ++line) {
     const T* input = static_cast<const T*>(slide.input) + slide.input_lines[line];
     T* output = static_cast<T*>(slide.output) + slide.output_lines[line];
-    for (Index remaining = slide.positions; remaining > 0;) {
+    Index remaining = slide.positions;
+    while (remaining > 0) {
       const auto advance = [&]<int Positions>() {
-        slide_across<T, Shared, Positions>(slide, input, output);
+        slide_across<T, Share, Positions>(slide, input, output);
         input += Positions * slide.input_step;
         output += Positions * slide.output_step;
         remaining -= Positions;
@@ -131,8 +163,8 @@ void slide_lines(const Slide& slide) {
         advance.template operator()<7>();
       } else if (remaining >= 8) {
         advance.template operator()<8>();
-      } else if (remaining >= 4) {
-        advance.template operator()<4>();
+      } else if (remaining >= 3) {
+        advance.template operator()<3>();
       } else {
         advance.template operator()<1>();
       }
@@ -142,108 +174,8 @@ void slide_lines(const Slide& slide) {
 
 template <typename T>
 void slide(const Slide& slide) {
-  slide.lanes_share_weights ? slide_lines<T, true>(slide) : slide_lines<T, false>(slide);
-}
-
-// The sums of input times output gradient along one line, for each tap of a run.
-template <typename T, int Taps>
-class TapSums {
- public:
-  FASTCONV_INLINE TapSums(const Slide& slide, const T* input, const T* gradient)
-      : input_(input), gradient_(gradient) {
-    FASTCONV_UNROLL
-    for (Vector<T>& sum : sums_) sum = Vector<T>{};
-    Index remaining = slide.positions;
-    for (; remaining >= 4; remaining -= 4) advance<4>(slide.input_step, slide.output_step);
-    for (; remaining > 0; --remaining) advance<1>(slide.input_step, slide.output_step);
-  }
-
-  FASTCONV_INLINE Vector<T> total(int tap) const {
-    Vector<T> sum = sums_[tap];
-    FASTCONV_UNROLL
-    for (int chain = 1; chain < kChains; ++chain) sum += sums_[chain * Taps + tap];
-    return sum;
-  }
-
- private:
-  // Short runs split each sum, to keep about eight multiplications in flight.
-  static constexpr int kChains = Taps <= 2 ? 4 : (Taps <= 5 ? 2 : 1);
-
-  template <int Positions>
-  FASTCONV_INLINE void advance(Index input_step, Index gradient_step) {
-    Vector<T> gradients[Positions];
-    FASTCONV_UNROLL
-    for (int position = 0; position < Positions; ++position, gradient_ += gradient_step) {
-      gradients[position] = load(gradient_);
-    }
-    const T* input = input_;
-    FASTCONV_UNROLL
-    for (int index = 0; index < Positions + Taps - 1; ++index, input = opaque(input + input_step)) {
-      const Vector<T> value = load(input);
-      FASTCONV_UNROLL
-      for (int tap = 0; tap < Taps; ++tap) {
-        const int position = index - tap;
-        if (position >= 0 && position < Positions) {
-          Vector<T>& sum = sums_[position % kChains * Taps + tap];
-          sum = add_product(sum, value, gradients[position]);
-        }
-      }
-    }
-    input_ += Positions * input_step;
-  }
-
-  const T* input_;
-  const T* gradient_;
-  Vector<T> sums_[kChains * Taps];
-};
-
-template <typename T, int Taps>
-FASTCONV_INLINE TapSums<T, Taps> sum_line(const Slide& slide, const TapRun& run, Index line,
-                                          Index column) {
-  return {slide, static_cast<const T*>(slide.input) + slide.input_lines[line] + run.input + column,
-          static_cast<const T*>(slide.output) + slide.output_lines[line] + column};
-}
-
-template <typename T, int Taps>
-void add_shared_gradient(const Slide& slide, const TapRun& run) {
-  Vector<T> totals[Taps] = {};
-  for (Index line = 0; line < slide.lines; ++line) {
-    for (Index column = 0; column < slide.width; column += kLanes<T>) {
-      const LaneSpan<T> span(column, slide.width);
-      const auto sums = sum_line<T, Taps>(slide, run, line, span.column);
-      FASTCONV_UNROLL
-      for (int tap = 0; tap < Taps; ++tap) totals[tap] += span.select(sums.total(tap), Vector<T>{});
-    }
-  }
-  FASTCONV_UNROLL
-  for (int tap = 0; tap < Taps; ++tap) {
-    static_cast<T*>(slide.weights)[run.weight + tap * slide.weight_step] +=
-        sum_of_lanes<T>(totals[tap]);
-  }
-}
-
-template <typename T, int Taps>
-void add_lane_gradient(const Slide& slide, const TapRun& run, Index line) {
-  for (Index column = 0; column < slide.width; column += kLanes<T>) {
-    const LaneSpan<T> span(column, slide.width);
-    const auto sums = sum_line<T, Taps>(slide, run, line, span.column);
-    T* weight = static_cast<T*>(slide.weights) + run.weight + span.column;
-    FASTCONV_UNROLL
-    for (int tap = 0; tap < Taps; ++tap, weight += slide.weight_step) {
-      store(weight, load(weight) + span.select(sums.total(tap), Vector<T>{}));
-    }
-  }
-}
-
-template <typename T>
-void slide_gradient(const Slide& slide) {
-  // Lanes with their own weights go line by line, so that all runs find the line in cache.
-  for (Index line = 0; line < (slide.lanes_share_weights ? 1 : slide.lines); ++line) {
-    for_each_run<T>(slide, [&]<int Taps>(const TapRun& run) {
-      slide.lanes_share_weights ? add_shared_gradient<T, Taps>(slide, run)
-                                : add_lane_gradient<T, Taps>(slide, run, line);
-    });
-  }
+  with_constant<0, 2>(static_cast<int>(slide.shared),
+                      [&]<int Share>() { slide_lines<T, Shared{Share}>(slide); });
 }
 
 }  // namespace

@@ -1,8 +1,9 @@
 // Compiled once per instruction set, with FASTCONV_TABLE naming the one symbol that it exports.
 #include "kernels/copy.hpp"
+#include "kernels/dot.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/gemm.hpp"
-#include "kernels/slide.hpp"
+#include "kernels/slide_gradient.hpp"
 #include "kernels/winograd.hpp"
 
 namespace fastconv {
@@ -32,6 +33,7 @@ consteval Kernels kernels_for() {
   kernels.tile_rows = kTileRows;
   kernels.tile_columns = kTileVectors * kLanes<T>;
   kernels.gemm = gemm<T>;
+  kernels.dot = dot<T>;
   kernels.add_runs = add_runs<T>;
   kernels.activate = activate_run<T>;
   kernels.slide = slide<T>;

@@ -149,22 +149,28 @@ FASTCONV_INLINE T sum_of_lanes(Vector<T, Lanes> value) {
   }
 }
 
-// Comparisons with NaN are false, so NaN passes through; x86's maximum has the same rule.
-template <typename V>
-FASTCONV_INLINE V at_least_zero(V value) {
-#if defined(__AVX2__) && FASTCONV_VECTOR_BYTES == 32
-  if constexpr (__is_same(V, Vector<float>)) return _mm256_max_ps(V{}, value);
-#endif
-  return value < V{} ? V{} : value;
+// Both activations clamp to [0, ceiling].
+template <typename T>
+FASTCONV_INLINE Vector<T> ceiling_of(Activation activation) {
+  constexpr T kLargest = kIsFloating<T> ? static_cast<T>(__builtin_inf())
+                                        : static_cast<T>(sizeof(T) == 4 ? INT32_MAX : INT64_MAX);
+  return broadcast<T>(activation == Activation::kRelu6 ? 6 : kLargest);
 }
 
+// Comparisons with NaN are false, so NaN passes through; x86's minimum and maximum agree.
 template <typename V>
-FASTCONV_INLINE V activate(V value, Activation activation) {
-  if (activation == Activation::kNone) return value;
-  value = at_least_zero(value);
-  if (activation == Activation::kRelu) return value;
-  const V six = V{} + 6;
-  return six < value ? six : value;
+FASTCONV_INLINE V clamp(V value, V ceiling) {
+#if defined(__AVX2__) && FASTCONV_VECTOR_BYTES == 32
+  if constexpr (__is_same(V, Vector<float>))
+    return _mm256_min_ps(ceiling, _mm256_max_ps(V{}, value));
+#endif
+  value = value < V{} ? V{} : value;
+  return ceiling < value ? ceiling : value;
+}
+
+template <typename T>
+FASTCONV_INLINE T activate(T value, Activation activation) {
+  return activation == Activation::kNone ? value : clamp(value, ceiling_of<T>(activation)[0]);
 }
 
 // Copies fewer than 2 * Lanes elements with at most two moves, which may overlap.

@@ -34,17 +34,12 @@ FASTCONV_INLINE void at_both_signs(double point, Vector<T> even, Vector<T> odd, 
 template <typename T, int Size>
 struct Input {
   static FASTCONV_INLINE void apply(const Vector<T>* x, Vector<T>* points) {
-    // The Lagrange polynomials' denominators are -3/2 at the near points and 6 at the far ones.
-    constexpr double kNearScale = -2.0 / 3;
-    constexpr double kFarScale = 1.0 / 6;
     points[0] = scale_add<T>(-2.5, x[2], x[0] + x[4]);
-    at_both_signs<T>(kNearPoint * kNearScale,
-                     scale_add<T>(-2, x[2], x[4]) * static_cast<T>(kNearScale),
-                     scale_add<T>(-2, x[1], x[3]), points + 1);
-    at_both_signs<T>(kFarPoint * kFarScale,
-                     scale_add<T>(-0.5, x[2], x[4]) * static_cast<T>(kFarScale),
-                     scale_add<T>(-0.5, x[1], x[3]), points + 3);
     points[5] = scale_add<T>(-2.5, x[3], x[1] + x[5]);
+    at_both_signs<T>(kNearPoint, scale_add<T>(-2, x[2], x[4]), scale_add<T>(-2, x[1], x[3]),
+                     points + 1);
+    at_both_signs<T>(kFarPoint, scale_add<T>(-0.5, x[2], x[4]), scale_add<T>(-0.5, x[1], x[3]),
+                     points + 3);
   }
 };
 
@@ -74,9 +69,10 @@ struct Combine {
   static FASTCONV_INLINE void apply(const Vector<T>* points, Vector<T>* results) {
     const Vector<T> near[] = {points[1] + points[2], points[1] - points[2]};
     const Vector<T> far[] = {points[3] + points[4], points[3] - points[4]};
-    results[0] = points[0] + near[0] + far[0];
-    double near_power = 1;
-    double far_power = 1;
+    // The denominators of the Lagrange polynomials, -3/2 and 6, cost nothing extra here.
+    double near_power = -2.0 / 3;
+    double far_power = 1.0 / 6;
+    results[0] = scale_add<T>(near_power, near[0], scale_add<T>(far_power, far[0], points[0]));
     FASTCONV_UNROLL
     for (int index = 1; index < Size; ++index) {
       near_power *= kNearPoint;
@@ -164,19 +160,18 @@ FASTCONV_INLINE Vector<T> finish_row(const Epilogue& epilogue, T* const* address
     for (int column = 0; column < Columns; ++column)
       body(values[column], addresses[column] + channel);
   };
-  Vector<T> total = values[0];
-  FASTCONV_UNROLL
-  for (int column = 1; column < Columns; ++column) total += values[column];
   if (epilogue.accumulate) {
     for_each_value([](Vector<T>& value, T* address) { value += load(address); });
   } else if (epilogue.bias != nullptr) {
     const Vector<T> bias = load(static_cast<const T*>(epilogue.bias) + channel);
     for_each_value([&](Vector<T>& value, T*) { value += bias; });
   }
+  Vector<T> total = values[0];
+  FASTCONV_UNROLL
+  for (int column = 1; column < Columns; ++column) total += values[column];
   if (epilogue.activation != Activation::kNone) {
-    for_each_value([&](Vector<T>& value, T*) {
-      value = activate(value + (value - value), epilogue.activation);
-    });
+    const Vector<T> ceiling = ceiling_of<T>(epilogue.activation);
+    for_each_value([&](Vector<T>& value, T*) { value = clamp(value + (value - value), ceiling); });
   }
   for_each_value([](Vector<T>& value, T* address) { store(address, value); });
   return total - total;

@@ -1,6 +1,7 @@
 #include "planner/blocking.hpp"
 
 #include <limits>
+#include <stdexcept>
 #include <utility>
 
 #include "algorithms/correlate.hpp"
@@ -44,7 +45,11 @@ class Search {
     } while (halve_channels(candidate));
   }
 
-  const Estimate& best() const { return best_; }
+  // The chunks are small enough that the smallest blocks always fit.
+  const Estimate& best() const {
+    if (best_.tasks == 0) throw std::logic_error("no block of this problem fits the workspace");
+    return best_;
+  }
 
  private:
   bool halve(Index& block, Index size, Index granule) const {
@@ -73,7 +78,7 @@ class Search {
     const Index per_output =
         subject_.context(schedule).bytes(product(schedule.chunk, kReductionAxes));
     Index wanted = subject_.machine.caches.level2 / 4 / per_output;
-    if (schedule.method == MethodKind::kWinograd) wanted = 32;
+    if (schedule.method == MethodKind::kWinograd) wanted = 64;
     Index& outputs = schedule.block[kChannel];
     schedule.filter_block = even_block(outputs, knob("fb", wanted), granule_[kChannel]);
     outputs = round_up(outputs, schedule.filter_block);
@@ -122,9 +127,8 @@ class Search {
     const Index across = schedule.block[kBatch] * schedule.block[kDepth] *
                          ceil_divide(schedule.block[kHeight], granule_[kHeight]);
     // The sliding kernels sum each line on its own.
-    const bool slides =
-        schedule.method == MethodKind::kChannelSlide || schedule.method == MethodKind::kPixelSlide;
-    return (slides ? std::max(along, across) : along * across) <= kLongestChain;
+    return (is_sliding(schedule.method) ? std::max(along, across) : along * across) <=
+           kLongestChain;
   }
 
   double consider(Schedule schedule) {

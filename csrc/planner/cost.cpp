@@ -12,7 +12,7 @@ namespace {
 // Prices in cycles, from bench/native on Zen 3. Only their ratios matter.
 constexpr double kMultiply = 0.52;
 constexpr double kMove = 1;
-constexpr double kTile = 10;
+constexpr double kTile = 20;
 constexpr double kCall = 100;
 constexpr std::array<double, kCopyPatterns> kCopiedElement = {0.15, 0.35, 0.9};
 // Memory beyond L2, of which most is fetched while other work goes on, and the restart of the
@@ -23,12 +23,12 @@ constexpr double kBurst = 20;
 constexpr double kSharedByte = 1.0 / 12;
 // Slicing a problem for a task, and handing tasks to workers that are still spinning.
 constexpr double kTask = 500;
-constexpr double kParallelSection = 5000;
+constexpr double kParallelSection = 10000;
 
 // From sweeps of block sizes over the benchmark's layers: the slowdown for each doubling of the
 // hot data beyond the share of L2 that it can count on.
 constexpr double kUsableCache = 0.6;
-constexpr double kSlowdownPerDoubling = 0.08;
+constexpr double kSlowdownPerDoubling = 0.02;
 
 double cycles_of(const Work& work) {
   double cycles = work.multiplies * kMultiply + work.moves * kMove + work.tiles * kTile +

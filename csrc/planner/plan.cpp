@@ -19,14 +19,6 @@ constexpr Index kReferenceBatch = 4;
 // Below this the transforms outweigh the savings, and small examples should come out exact.
 constexpr Index kLeastWinogradChannels = 16;
 
-constexpr std::array<std::string_view, 6> kMethodDescriptions = {
-    "a GEMM with output channels in the vector lanes",
-    "a GEMM with pixels in the vector lanes",
-    "a sliding filter with channels in the vector lanes",
-    "a sliding filter with pixels in the vector lanes",
-    "Winograd tiles",
-    "GEMM + col2im"};
-
 Algorithm algorithm_of(MethodKind method) {
   if (method == MethodKind::kWinograd) return Algorithm::kWinograd;
   return method == MethodKind::kCol2im ? Algorithm::kCol2im : Algorithm::kDirect;
@@ -52,17 +44,15 @@ MethodKind best_direct_method(Subject subject) {
       images->size[kBatch] = kReferenceBatch;
     }
   }
-  // With more channels than this on both sides, a GEMM tile always beats sliding.
-  constexpr Index kMostSlidingChannels = 16;
-  const bool few_channels =
-      std::min(correlation.filter.size[kChannel], correlation.filter.size[kFilterOutput]) <=
-      kMostSlidingChannels;
+  // With more channels than this on both sides, a GEMM always wins; not trying saves time.
+  constexpr Index kFewChannels = 16;
+  const Extents& size = correlation.filter.size;
+  const bool few = std::min(size[kChannel], size[kFilterOutput]) <= kFewChannels;
   std::vector<Estimate> estimates;
-  for (const MethodKind method : {MethodKind::kChannelGemm, MethodKind::kPixelGemm,
-                                  MethodKind::kChannelSlide, MethodKind::kPixelSlide}) {
-    if (objection(subject, method) || (method == MethodKind::kPixelSlide && !few_channels))
-      continue;
-    estimates.push_back(best_schedule(subject, method));
+  for (int number = 0; number < kDirectMethods; ++number) {
+    const auto method = static_cast<MethodKind>(number);
+    if (!few && method > MethodKind::kPixelGemm) break;
+    if (!objection(subject, method)) estimates.push_back(best_schedule(subject, method));
   }
   return std::min_element(estimates.begin(), estimates.end(), faster)->schedule.method;
 }
@@ -91,7 +81,7 @@ std::vector<Estimate> rank_methods(Subject subject, const Request& request) {
 
 std::string describe(const std::vector<Estimate>& ranking, const Request& request) {
   const Schedule& schedule = ranking.front().schedule;
-  std::string text(kMethodDescriptions[static_cast<int>(schedule.method)]);
+  std::string text(entry_for(schedule.method).description);
   if (schedule.method == MethodKind::kWinograd) {
     text += " of " + std::to_string(schedule.tile[kHeight]) + "x" +
             std::to_string(schedule.tile[kWidth]) + " outputs";
@@ -139,7 +129,7 @@ Plan make_plan(const Problem& problem, const Machine& machine, const Request& re
   if (const auto why = required ? objection(subject, *required) : std::nullopt) {
     const std::string_view name = request.algorithm > Algorithm::kDirect
                                       ? kAlgorithmNames[static_cast<int>(request.algorithm)]
-                                      : kMethodNames[static_cast<int>(*required)];
+                                      : entry_for(*required).name;
     throw std::invalid_argument("algorithm='" + std::string(name) + "' does not apply: " + *why +
                                 "; use 'auto' or 'direct'");
   }
@@ -157,7 +147,7 @@ Plan make_plan(const Problem& problem, const Machine& machine, const Request& re
   if (knob("ahead", -1) >= 0) plan.schedule.pack_ahead = knob("ahead", -1);
   if (knob("show", 0)) {
     const auto& s = plan.schedule;
-    plan.reason = std::string(kMethodNames[(int)s.method]);
+    plan.reason = std::string(entry_for(s.method).name);
     auto add = [&](const char* n, const Extents& e) {
       plan.reason += n;
       for (Index v : e) plan.reason += std::to_string(v) + ",";

@@ -14,8 +14,6 @@ enum class Algorithm { kAuto, kDirect, kWinograd, kCol2im, kCol2imContraction, k
 
 constexpr std::array<std::string_view, 6> kAlgorithmNames = {
     "auto", "direct", "winograd", "col2im", "col2im_contraction", "col2im_shards"};
-constexpr std::array<std::string_view, 6> kMethodNames = {
-    "channel_gemm", "pixel_gemm", "channel_slide", "pixel_slide", "winograd", "col2im"};
 
 struct Request {
   Algorithm algorithm = Algorithm::kAuto;

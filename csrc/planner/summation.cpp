@@ -42,13 +42,15 @@ Index most_terms(const Subject& subject, const Schedule& schedule) {
   const Index bytes = subject.context(schedule).bytes(1);
   const Index level1 = std::min<Index>(caches.level1, 64 << 10) / bytes;
   switch (schedule.method) {
+    case MethodKind::kChannelDot:
     case MethodKind::kChannelGemm:  // A band of six rows stays in L1.
       return knob("terms", level1 / 6);
     case MethodKind::kPixelGemm:  // A few hundred pixels of columns stay in L2.
     case MethodKind::kPixelSlide:
       return knob("terms", level1 / 32);
     case MethodKind::kWinograd:  // A few dozen tiles of 36 points stay in L2.
-      return knob("terms", std::min<Index>(caches.level2, 1 << 20) / bytes / 1024);
+      return knob("terms", level1 / 32);
+    case MethodKind::kGroupSlide:
     case MethodKind::kChannelSlide:
     case MethodKind::kCol2im:
       break;
@@ -56,34 +58,53 @@ Index most_terms(const Subject& subject, const Schedule& schedule) {
   return knob("terms", level1 / 16);
 }
 
+// Winograd holds a block of channels for each piece, and col2im for each pixel that the taps span.
+bool holds_too_much(const Subject& subject, const Correlation& plain, const Schedule& schedule) {
+  constexpr Index kMostPieces = 32;
+  constexpr double kMostSpannedPixels = 1024;
+  if (schedule.method == MethodKind::kWinograd) {
+    const Correlation chunk = plain.reduction_part(chunks_of(plain, schedule).box(0));
+    return WinogradTiling(subject.context(schedule), chunk).pieces() > kMostPieces;
+  }
+  double pixels = 1;
+  for (const Axis axis : kSpatialAxes) {
+    const Sampling& sampling = plain.sampling[axis];
+    const Index span = (schedule.chunk[axis] - 1) * sampling.dilation / sampling.stride + 1;
+    pixels *= static_cast<double>(std::min(span, plain.input.size[axis]));
+  }
+  return schedule.method == MethodKind::kCol2im && pixels > kMostSpannedPixels;
+}
+
 void choose_chunk(const Subject& subject, const Correlation& plain, Schedule& schedule) {
-  // Taps are cut only to keep at least this many channels, which lie side by side in memory.
-  constexpr Index kLeastChannels = 16;
-  // Winograd and col2im hold a block of channels for each piece or tap.
-  constexpr Index kMostHeldTaps = 128;
+  // Channels that lie side by side are kept together in multiples of this: the widest vector.
+  constexpr Index kChannelRun = 16;
+  // For the methods whose terms are pieces or channels, not taps.
+  constexpr Index kMostTaps = 128;
   const MethodKind method = schedule.method;
   const Extents& size = plain.filter.size;
-  const bool channels_in_lanes =
-      method == MethodKind::kChannelGemm || method == MethodKind::kWinograd;
-  const Index terms = std::max<Index>(most_terms(subject, schedule), 1);
+  const bool direct = static_cast<int>(method) < kDirectMethods;
+  const bool in_runs = method == MethodKind::kChannelGemm || method == MethodKind::kChannelDot ||
+                       method == MethodKind::kWinograd;
+  const Index run = in_runs ? std::min(size[kChannel], kChannelRun) : 1;
+  const Index terms = most_terms(subject, schedule);
 
-  Index room =
-      method == MethodKind::kWinograd || method == MethodKind::kCol2im
-          ? kMostHeldTaps
-          : std::max<Index>(
-                1, terms / (channels_in_lanes ? std::min(size[kChannel], kLeastChannels) : 1));
+  Index room = direct ? terms / run : kMostTaps;
   for (const Axis axis : {kWidth, kHeight, kDepth}) {
     schedule.chunk[axis] = even_block(size[axis], room);
-    room = std::max<Index>(1, room / schedule.chunk[axis]);
+    room /= schedule.chunk[axis];
+  }
+  for (const Axis axis : kSpatialAxes) {
+    Index& taps = schedule.chunk[axis];
+    while (taps > 1 && holds_too_much(subject, plain, schedule))
+      taps = even_block(size[axis], taps / 2);
   }
 
-  Index per_channel = method == MethodKind::kCol2im ? 1 : product(schedule.chunk, kSpatialAxes);
+  Index per_channel = direct ? product(schedule.chunk, kSpatialAxes) : 1;
   if (method == MethodKind::kWinograd) {
     const Correlation chunk = plain.reduction_part(chunks_of(plain, schedule).box(0));
     per_channel = WinogradTiling(subject.context(schedule), chunk).pieces();
   }
-  schedule.chunk[kChannel] =
-      even_block(size[kChannel], terms / per_channel, channels_in_lanes ? kLeastChannels : 1);
+  schedule.chunk[kChannel] = even_block(size[kChannel], terms / per_channel, run);
 }
 
 }  // namespace
@@ -99,11 +120,15 @@ std::optional<std::string> objection(const Subject& subject, MethodKind method) 
   if (method == MethodKind::kCol2im && !correlation.transposed) {
     return "it computes only conv_backprop_input and conv_transpose";
   }
-  if (method == MethodKind::kPixelGemm && subject.is_filter_gradient) {
+  if (subject.is_filter_gradient && entry_for(method).gradient == nullptr) {
     return "it does not compute filter gradients";
   }
-  if (method == MethodKind::kChannelSlide && correlation.filter.size[kChannel] > 1) {
+  if (method == MethodKind::kGroupSlide && correlation.filter.size[kChannel] > 1) {
     return "its sums take one channel per group";
+  }
+  if (method == MethodKind::kChannelDot &&
+      correlation.filter.size[kChannel] % subject.context({}).lanes() != 0) {
+    return "its sums take whole vectors of channels";
   }
   if (method != MethodKind::kWinograd) return std::nullopt;
   if (correlation.output.type == DataType::kInt32 || correlation.output.type == DataType::kInt64) {
@@ -124,7 +149,7 @@ Schedule order_sums(const Subject& subject, MethodKind method) {
     if (!has_winograd_pieces(plain, axis)) continue;
     const Index period = plain.sampling[axis].output_period();
     const bool slides =
-        method == (axis == kWidth ? MethodKind::kChannelSlide : MethodKind::kPixelSlide);
+        is_sliding(method) && (axis == kHeight) == (method == MethodKind::kPixelSlide);
     // A sliding filter needs a few positions on each lattice to gain from it.
     if (slides && plain.output.size[axis] >= 4 * period) schedule.lattice[axis] = period;
     if (method == MethodKind::kWinograd) {

@@ -9,6 +9,10 @@
 
 namespace fastconv {
 
+constexpr bool is_sliding(MethodKind method) {
+  return method >= MethodKind::kGroupSlide && method <= MethodKind::kPixelSlide;
+}
+
 // Why the method cannot compute the subject, if it cannot.
 std::optional<std::string> objection(const Subject& subject, MethodKind method);
 

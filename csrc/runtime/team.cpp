@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cfenv>
+#include <new>
 
 #include "runtime/thread_pool.hpp"
 #include "runtime/workspace.hpp"
@@ -18,6 +19,15 @@ struct alignas(kCacheLineBytes) TaskRun {
   std::atomic<Index> next;
   Index end;
 };
+
+bool can_map_scratch() noexcept {
+  try {
+    const Scratch scratch;
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+}
 
 }  // namespace
 
@@ -58,6 +68,8 @@ void Team::run(Index count, const void* closure, void (*call)(const void*, Index
   std::exception_ptr error;
 
   const auto work = [&](int thread) noexcept {
+    // Under a cap on memory, a worker without scratch leaves its tasks to the others.
+    if (!can_map_scratch()) return;
     if (thread != 0) std::fesetenv(&environment);
     try {
       for (int offset = 0; offset < threads; ++offset) {

@@ -8,6 +8,7 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <stdexcept>
 #include <thread>
 #include <vector>
 
@@ -50,7 +51,7 @@ class alignas(kCacheLineBytes) Worker {
 
   void offer(const PoolJob& job) {
     job_ = &job;
-    caller_cpu_ = current_cpu();
+    caller_cpu_.store(current_cpu());
     announce(State::kOffered);
   }
 
@@ -83,10 +84,11 @@ class alignas(kCacheLineBytes) Worker {
         std::unique_lock lock(mutex_);
         if (!offered()) changed_.wait(lock);
       }
+      // Linux often wakes a thread on its waker's CPU, and may leave both there for seconds. The
+      // move comes before the claim, so that the caller never waits for it.
+      if (caller_cpu_.load() == current_cpu()) leave_current_cpu(number_ + 1);
       State expected = State::kOffered;
       if (!state_.compare_exchange_strong(expected, State::kWorking)) continue;
-      // Linux often wakes a thread on its waker's CPU, and may leave both there for seconds.
-      if (caller_cpu_ == current_cpu()) leave_current_cpu(job_->threads);
       job_->work(number_);
       announce(State::kIdle);
     }
@@ -94,7 +96,7 @@ class alignas(kCacheLineBytes) Worker {
 
   int number_;
   const PoolJob* job_ = nullptr;
-  int caller_cpu_ = -1;
+  std::atomic<int> caller_cpu_ = -1;
   std::atomic<State> state_ = State::kIdle;
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -131,6 +133,12 @@ Pool& the_pool() {
   return current_pool.compare_exchange_strong(pool, fresh.get()) ? *fresh.release() : *pool;
 }
 
+// Signal handlers run during a call. If one forks, the child must not wait for lost workers.
+Pool& still_current(Pool& pool) {
+  if (current_pool.load() == &pool) return pool;
+  throw std::runtime_error("a signal handler forked during this call: repeat it in the child");
+}
+
 std::atomic<int> chosen_limit = 0;
 std::atomic<int> default_limit = 1;
 
@@ -147,7 +155,7 @@ void run_on_pool(const PoolJob& job) {
   for (int index = 0; index < workers; ++index) pool.workers[index]->offer(job);
   job.work(0);
   for (int index = 0; index < workers; ++index) {
-    while (!pool.workers[index]->finish()) job.while_waiting();
+    while (!still_current(pool).workers[index]->finish()) job.while_waiting();
   }
   pool.taken.store(false);
 }

@@ -17,6 +17,7 @@ struct PoolJob {
   std::function<void()> while_waiting;
 };
 
+// Throws std::runtime_error in a child that was forked from within the job.
 void run_on_pool(const PoolJob& job);
 
 // The number of threads that a call may use: the one chosen, or the default when that is 0.

@@ -242,11 +242,10 @@ class Col2im final : public Method {
   }
 };
 
+constexpr Col2im kMethod;
+
 }  // namespace
 
-const Method& col2im() {
-  static constexpr Col2im kMethod;
-  return kMethod;
-}
+const MethodEntry kCol2imEntry = {"col2im", "GEMM + col2im", &kMethod, nullptr};
 
 }  // namespace fastconv

@@ -9,11 +9,17 @@
 namespace fastconv {
 namespace {
 
-// The kernel broadcasts the input element by element, so its layout is left as it is.
-WindowFormat format_for(const Tensor& input) {
-  return std::abs(input.stride[kChannel]) <= std::abs(input.stride[kWidth])
-             ? WindowFormat::kInterleaved
-             : WindowFormat::kPlanar;
+// The kernel broadcasts the input element by element, so its layout is left as it is, unless
+// planes would be too small to fill a cache line.
+WindowFormat format_for(const Correlation& part, bool planar) {
+  constexpr Index kSmallestPlane = 16;
+  return planar && product(part.output.size, kSpatialAxes) >= kSmallestPlane
+             ? WindowFormat::kPlanar
+             : WindowFormat::kInterleaved;
+}
+
+bool is_planar(const Tensor& input) {
+  return std::abs(input.stride[kChannel]) > std::abs(input.stride[kWidth]);
 }
 
 Layout gradient_layout(const Context& context, const Extents& size) {
@@ -36,7 +42,8 @@ class GemmGradient final : public GradientMethod {
 
   bool add_gradient(const Context& context, const Correlation& part, bool first) const override {
     Scratch scratch;
-    const Window window = WindowCopy(part, format_for(part.input)).make(context.table, scratch);
+    const Window window =
+        WindowCopy(part, format_for(part, is_planar(part.input))).make(context.table, scratch);
     Tensor input = window.first_tap;
     Tensor gradient = gradient_layout(context, part.output.size).in(scratch);
     copy(context.table, gradient, part.output);
@@ -76,7 +83,11 @@ class GemmGradient final : public GradientMethod {
     const Index depth = part.taps() == 1 ? part.pixels() : part.output.size[kWidth];
     const Layout gradient = gradient_layout(context, part.output.size);
     Work work;
-    WindowCopy(part, format_for(part.input)).count(work, context.lanes(), false);
+    WindowCopy(part, format_for(part, is_planar(part.input))).count(work, context.lanes(), false);
+    // The array may turn out to have the other layout.
+    Work other;
+    WindowCopy(part, format_for(part, !is_planar(part.input))).count(other, context.lanes(), true);
+    work.scratch_bytes = std::max(work.scratch_bytes, other.scratch_bytes);
     work.add_copy(gradient.tensor, part.output, context.lanes());
     work.add_scratch(static_cast<double>(gradient.bytes()));
     work.hot_bytes += static_cast<double>(gradient.bytes());
@@ -90,11 +101,10 @@ class GemmGradient final : public GradientMethod {
   }
 };
 
+constexpr GemmGradient kMethod;
+
 }  // namespace
 
-const GradientMethod& gemm_gradient() {
-  static constexpr GemmGradient kMethod;
-  return kMethod;
-}
+const GradientMethod* const kGemmGradient = &kMethod;
 
 }  // namespace fastconv

@@ -1,20 +1,21 @@
-// The methods. Each file in this folder holds one, or two that differ in a parameter.
+// The methods. Each file in this folder holds one, or several that differ in a parameter.
 #pragma once
 
 #include "algorithms/method.hpp"
 
 namespace fastconv {
 
-const Method& channel_gemm();
-const Method& pixel_gemm();
-const Method& channel_slide();
-const Method& pixel_slide();
-const Method& winograd();
-const Method& col2im();
+extern const MethodEntry kChannelGemmEntry;
+extern const MethodEntry kPixelGemmEntry;
+extern const MethodEntry kChannelDotEntry;
+extern const MethodEntry kGroupSlideEntry;
+extern const MethodEntry kChannelSlideEntry;
+extern const MethodEntry kPixelSlideEntry;
+extern const MethodEntry kWinogradEntry;
+extern const MethodEntry kCol2imEntry;
 
-const GradientMethod& gemm_gradient();
-const GradientMethod& channel_slide_gradient();
-const GradientMethod& pixel_slide_gradient();
-const GradientMethod& winograd_gradient();
+// These two have files of their own.
+extern const GradientMethod* const kGemmGradient;
+extern const GradientMethod* const kWinogradGradient;
 
 }  // namespace fastconv

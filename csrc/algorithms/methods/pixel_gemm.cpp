@@ -84,11 +84,11 @@ class PixelGemm final : public Method {
   }
 };
 
+constexpr PixelGemm kMethod;
+
 }  // namespace
 
-const Method& pixel_gemm() {
-  static constexpr PixelGemm kMethod;
-  return kMethod;
-}
+const MethodEntry kPixelGemmEntry = {"pixel_gemm", "a GEMM with pixels in the vector lanes",
+                                     &kMethod, nullptr};
 
 }  // namespace fastconv

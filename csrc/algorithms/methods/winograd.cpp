@@ -57,11 +57,6 @@ void multiply_points(const Context& context, const WinogradTiling& tiling, Index
     product.a = input.memory + point * input_bytes;
     product.b = filter.memory + point * filter_bytes;
     product.c = sums.memory + context.bytes(point * sums.stride);
-    if (knob("pf", 1) & 1)
-      product.prefetch[0] = {filter.memory + (point + 1) * filter_bytes, filter_bytes};
-    if (knob("pf", 1) & 2)
-      product.prefetch[1] = {input.memory + (point + 1) % tiling.points() * input_bytes,
-                             input_bytes};
     context.kernels().gemm(product);
   }
 }
@@ -84,7 +79,7 @@ class Winograd final : public Method {
     const WinogradTiling tiling(context, part);
     Scratch scratch;
     const Tensor filter =
-        has_whole_vectors(context, part.filter, kFilterOutput) && knob("fip", 1)
+        has_whole_vectors(context, part.filter, kFilterOutput)
             ? part.filter
             : padded_copy(context, filter_layout(context, part.filter.size), part.filter, scratch);
     Points points = filter_points(context, tiling, filter.size);
@@ -138,8 +133,9 @@ class Winograd final : public Method {
 
         Epilogue epilogue = step.epilogue_at(group, block.outputs.first);
         if (epilogue.bias != nullptr && block.outputs.count != sums.pitch) {
-          epilogue.bias = std::memcpy(block_memory.bytes(context.bytes(sums.pitch)), epilogue.bias,
-                                      context.bytes(block.outputs.count));
+          const Index bytes = context.bytes(sums.pitch);
+          epilogue.bias = std::memcpy(std::memset(block_memory.bytes(bytes), 0, bytes),
+                                      epilogue.bias, context.bytes(block.outputs.count));
         }
         const Tensor output = part.output.slice(kGroup, {group, 1}).slice(kChannel, block.outputs);
         finite &= tiling.combine_image(sums, output, epilogue);
@@ -173,11 +169,10 @@ class Winograd final : public Method {
   }
 };
 
+constexpr Winograd kMethod;
+
 }  // namespace
 
-const Method& winograd() {
-  static constexpr Winograd kMethod;
-  return kMethod;
-}
+const MethodEntry kWinogradEntry = {"winograd", "Winograd tiles", &kMethod, kWinogradGradient};
 
 }  // namespace fastconv

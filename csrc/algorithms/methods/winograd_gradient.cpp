@@ -19,7 +19,7 @@ Index band_channels(const Context& context, const WinogradTiling& tiling, const 
   const Index rows = context.kernels().tile_rows;
   const Index per_channel = context.bytes(tiling.points() * tiling.pieces() * size[kFilterOutput]);
   return std::min(size[kChannel],
-                  std::max<Index>(1, (knob("band", 128) << 10) / (per_channel * rows)) * rows);
+                  std::max<Index>(1, (knob("band", 1024) << 10) / (per_channel * rows)) * rows);
 }
 
 Points band_points(const Context& context, const WinogradTiling& tiling, Index channels,
@@ -49,11 +49,6 @@ void multiply_points(const Context& context, const WinogradTiling& tiling, const
                                             channels.first);
       gemm.c =
           sums.memory + context.bytes(point * sums.stride + piece * channels.count * sums.pitch);
-      gemm.prefetch[0] = {};
-      if (piece == 0 && (knob("pf", 1) & 1))
-        gemm.prefetch[0] = {
-            gradient.memory + context.bytes((point + 1) % tiling.points() * gradient.stride),
-            context.bytes(gradient.stride)};
       context.kernels().gemm(gemm);
     }
   }
@@ -129,11 +124,10 @@ class WinogradGradient final : public GradientMethod {
   }
 };
 
+constexpr WinogradGradient kMethod;
+
 }  // namespace
 
-const GradientMethod& winograd_gradient() {
-  static constexpr WinogradGradient kMethod;
-  return kMethod;
-}
+const GradientMethod* const kWinogradGradient = &kMethod;
 
 }  // namespace fastconv
