@@ -52,7 +52,7 @@ def plain(value: Any, depth: int = 0) -> Any:
     if isinstance(value, str):
         return str.__str__(value)
     if isinstance(value, Sequence):
-        if depth == _DEEPEST or len(value) > _LONGEST:
+        if depth == _DEEPEST or _is_long(value):
             return value
         items = [plain(item, depth + 1) for item in value]
         return items if isinstance(value, list) else tuple(items)
@@ -60,6 +60,13 @@ def plain(value: Any, depth: int = 0) -> Any:
         return operator.index(value)
     except TypeError:
         return value
+
+
+def _is_long(values: Sequence[Any]) -> bool:
+    try:
+        return len(values) > _LONGEST
+    except OverflowError:  # A range can be longer than len() can say.
+        return True
 
 
 def show(value: object) -> str:

@@ -29,6 +29,8 @@ def as_array(value: object, name: str) -> Array:
         return np.asarray(value)
     except ValueError as error:
         raise ValueError(f"{name} cannot be made into an array: {error}") from error
+    except (TypeError, RuntimeError) as error:  # PyTorch's, for a GPU tensor or one with gradients.
+        raise TypeError(f"{name} cannot be made into an array: {error}") from error
 
 
 def readable(array: Array, dtype: DType) -> Array:

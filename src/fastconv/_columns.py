@@ -174,8 +174,11 @@ def _clipped_taps(window: Window, length: int, region: slice) -> list[tuple[int,
     """Each tap that lands in a region of one axis, with its outputs and its places there."""
     outputs, stride = window.output_length(length), window.stride
     origin, extent = window.pads(length)[0] + region.start, region.stop - region.start
+    # A kernel may be far longer than the image, so taps that lie wholly in padding are not tried.
+    first_tap = max((origin - (outputs - 1) * stride) // window.dilation, 0)
+    end_tap = min((origin + extent - 1) // window.dilation + 1, window.kernel)
     taps = []
-    for tap in range(window.kernel if outputs else 0):
+    for tap in range(first_tap, end_tap if outputs else 0):
         offset = tap * window.dilation - origin
         first = max(-(offset // stride), 0)
         last = min((extent - 1 - offset) // stride, outputs - 1)
