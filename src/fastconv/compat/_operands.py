@@ -24,9 +24,18 @@ def as_filter(value: object, name: str, rank: int) -> Filter:
     return w
 
 
+def as_shape(value: Any, name: str) -> Shape:
+    """Check a shape, which may be a tensor such as `tf.shape(x)`, or a `tf.TensorShape`."""
+    if hasattr(value, "as_list"):
+        value = value.as_list()
+    elif hasattr(value, "__array__"):
+        value = np.asarray(value)
+    return shape(plain(value), name)
+
+
 def whole_shape(value: object, name: str, axes: int) -> Shape:
     """Check a shape that may not leave out its batch and channel entries."""
-    sizes = shape(plain(value), name)
+    sizes = as_shape(value, name)
     if len(sizes) != axes:
         raise ValueError(f"{name} must be a whole shape of {axes} entries, got {sizes}")
     return sizes

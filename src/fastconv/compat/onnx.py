@@ -176,5 +176,5 @@ def _transposed_region(
     result = np.zeros((*inner.shape[:2], *lengths), inner.dtype)
     if bias is not None:
         np.moveaxis(result, 1, -1)[...] = bias
-    result[(..., *places)] = inner
+    result[(slice(None), slice(None), *places)] = inner
     return result

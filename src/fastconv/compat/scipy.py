@@ -168,4 +168,5 @@ def _zero_padded(image: Array, kernel: Array, pads: Pairs = ((0, 0), (0, 0))) ->
         sums: Array = np.einsum("ijkl,kl->ij", windows, kernel, order="C")
         return sums
     operation = functools.partial(conv, padding=pads, data_format="NCHW")
-    return apply_in_dtype(operation, image[None, None], kernel[None, None], image.dtype)[0, 0]
+    batch = apply_in_dtype(operation, image[None, None], kernel[None, None], image.dtype)
+    return batch.squeeze((0, 1))

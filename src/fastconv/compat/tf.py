@@ -8,13 +8,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .._arguments import plain, shape
 from .._arrays import as_array
 from .._dtypes import check_supported, is_float, native
 from .._operations import conv, conv_backprop_filter, conv_backprop_input
 from .._packed_filter import PackedFilter
 from .._types import Array, Integers, Padding, Shape
-from ._operands import Filter, as_filter, unpacked, whole_shape
+from ._operands import Filter, as_filter, as_shape, unpacked, whole_shape
 from ._tf_options import Options, translate
 
 __all__ = [
@@ -140,7 +139,7 @@ def conv2d_backprop_input(
     options = translate(2, strides, padding, data_format, dilations)
     dy = options.data(out_backprop, "out_backprop")
     w = _in_dtype_of(dy, as_filter(filter, "filter", 2))
-    sizes = shape(plain(input_sizes), "input_sizes")
+    sizes = as_shape(input_sizes, "input_sizes")
     groups = _groups(options.channels(sizes), "input_sizes", w.shape) if len(sizes) == 4 else 1
     return conv_backprop_input(dy, w, sizes, groups=groups, **options.native)
 

@@ -236,7 +236,7 @@ def fold(
 ) -> Array:
     """Add windows back into 2-D images of `output_size`: the adjoint of `unfold`."""
     columns, batched = _batch(input, "input", 3)
-    add = functools.partial(
+    add: Callable[[Array], Array] = functools.partial(
         fold_columns,
         size=_per_axis(output_size, "output_size", 2, 0),
         kernel=_per_axis(kernel_size, "kernel_size", 2, 1),
