@@ -14,7 +14,13 @@
 
 #define FASTCONV_INLINE inline __attribute__((always_inline))
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
+#if defined(FASTCONV_QUICK_BUILD)
+#define FASTCONV_UNROLL
+#elif defined(__clang__)
+#define FASTCONV_UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define FASTCONV_UNROLL _Pragma("GCC unroll 36")
+#endif
 
 namespace fastconv {
 namespace {
