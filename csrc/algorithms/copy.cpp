@@ -1,26 +1,20 @@
 #include "algorithms/copy.hpp"
 
 #include <cstdlib>
-#include <tuple>
 #include <utility>
 
 namespace fastconv {
 namespace {
 
-struct Loop {
-  Index size = 1;
-  Index source_stride = 0;
-  Index destination_stride = 0;
-};
-
 // The fewest loops that do a copy, innermost first.
 struct LoopNest {
-  std::array<Loop, kAxes> loops;
+  std::array<Loop, kAxes + 1> loops;
   int count = 0;
   Index source_offset = 0;
   Index destination_offset = 0;
 
-  LoopNest(const Tensor& destination, const Tensor& source) {
+  LoopNest(const Tensor& destination, const Tensor& source, const Loop& extra = {}) {
+    if (extra.size > 1) insert(extra);
     for (int axis = 0; axis < kAxes; ++axis) {
       if (destination.size[axis] == 1) continue;
       insert({destination.size[axis], source.stride[axis], destination.stride[axis]});
@@ -69,9 +63,10 @@ struct LoopNest {
 
 }  // namespace
 
-void copy(const KernelTable& table, const Tensor& destination, const Tensor& source) {
+void copy(const KernelTable& table, const Tensor& destination, const Tensor& source,
+          const Loop& extra) {
   if (destination.empty()) return;
-  const LoopNest nest(destination, source);
+  const LoopNest nest(destination, source, extra);
   const CopyKernel kernel = destination.type == accumulator_type(source.type)
                                 ? table.load[static_cast<int>(source.type)]
                                 : table.store[static_cast<int>(destination.type)];
@@ -81,17 +76,22 @@ void copy(const KernelTable& table, const Tensor& destination, const Tensor& sou
     block.source_stride[index] = nest.loops[index].source_stride;
     block.destination_stride[index] = nest.loops[index].destination_stride;
   }
-  const auto& [first, second, third] = std::tie(nest.loops[5], nest.loops[4], nest.loops[3]);
-  for (Index i = 0; i < first.size; ++i) {
-    for (Index j = 0; j < second.size; ++j) {
-      for (Index k = 0; k < third.size; ++k) {
-        block.source = source.address(nest.source_offset + i * first.source_stride +
-                                      j * second.source_stride + k * third.source_stride);
-        block.destination =
-            destination.address(nest.destination_offset + i * first.destination_stride +
-                                j * second.destination_stride + k * third.destination_stride);
-        kernel(block);
-      }
+  // An odometer over the loops that the kernel does not run.
+  std::array<Index, kAxes + 1> indices{};
+  Index source_offset = nest.source_offset;
+  Index destination_offset = nest.destination_offset;
+  while (true) {
+    block.source = source.address(source_offset);
+    block.destination = destination.address(destination_offset);
+    kernel(block);
+    for (int level = 3;; ++level) {
+      if (level >= nest.count) return;
+      const Loop& loop = nest.loops[level];
+      const Index move = ++indices[level] < loop.size ? 1 : 1 - loop.size;
+      source_offset += move * loop.source_stride;
+      destination_offset += move * loop.destination_stride;
+      if (move == 1) break;
+      indices[level] = 0;
     }
   }
 }

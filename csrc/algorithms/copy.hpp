@@ -6,8 +6,17 @@
 
 namespace fastconv {
 
-// The sizes must agree, and one of the two types must be the other's accumulator type.
-void copy(const KernelTable& table, const Tensor& destination, const Tensor& source);
+// One axis of a copy.
+struct Loop {
+  Index size = 1;
+  Index source_stride = 0;
+  Index destination_stride = 0;
+};
+
+// The sizes must agree, and one of the two types must be the other's accumulator type. Two
+// phases that interleave are copied as one, with an extra axis that leads from one to the other.
+void copy(const KernelTable& table, const Tensor& destination, const Tensor& source,
+          const Loop& extra = {});
 
 // A view that repeats a single zero.
 Tensor zeros(DataType type, const Extents& size);

@@ -24,6 +24,15 @@ bool writes_in_place(const Context& context, const Tensor& output) {
          method_for(context.schedule.method).accepts(context, output);
 }
 
+// Methods with pixels in the lanes would store each phase of a stride of 2 element by element.
+// Both phases of the width together make whole vectors.
+bool pairs_phases(const Context& context, const Correlation& whole) {
+  const MethodKind method = context.schedule.method;
+  return (method == MethodKind::kPixelGemm || method == MethodKind::kPixelSlide) &&
+         whole.transposed && whole.sampling[kWidth].stride == 2 &&
+         whole.sampling[kWidth].tap_period() == 2 && whole.filter.size[kWidth] > 1;
+}
+
 class Driver {
  public:
   Driver(Team& team, const Context& context, const CorrelationCall& call)
@@ -90,18 +99,46 @@ class Driver {
       gaps_->fill(dense);
     }
     const Index phases = scheduled_phase_count(whole, schedule_);
-    for (Index phase = 0; phase < phases; ++phase) {
+    const bool in_pairs = !call_.repair && pairs_phases(context_, whole);
+    for (Index phase = 0; phase < phases; phase += in_pairs ? 2 : 1) {
       if (phase > 0) team_.checkpoint();
-      Correlation part = scheduled_phase(whole, schedule_, phase).output_part(box);
-      const Tensor output = part.output;
-      if (output.empty() || (call_.repair && all_finite(context_, output))) continue;
-      Scratch scratch;
-      const bool in_place = !call_.repair && writes_in_place(context_, output);
-      if (!in_place) part.output = method_.output_layout(context_, output.size).in(scratch);
-      sum_chunks(part, phase, box);
-      if (call_.repair) keep_finite(context_, part.output, output);
-      if (!in_place) copy(context_.table, output, part.output);
+      in_pairs ? compute_pair(box, phase) : compute_phase(box, phase);
     }
+  }
+
+  Correlation part_of(const Box& box, Index phase) const {
+    return scheduled_phase(call_.correlation, schedule_, phase).output_part(box);
+  }
+
+  void compute_phase(const Box& box, Index phase) {
+    Correlation part = part_of(box, phase);
+    const Tensor output = part.output;
+    if (output.empty() || (call_.repair && all_finite(context_, output))) return;
+    Scratch scratch;
+    const bool in_place = !call_.repair && writes_in_place(context_, output);
+    if (!in_place) part.output = method_.output_layout(context_, output.size).in(scratch);
+    sum_chunks(part, phase, box);
+    if (call_.repair) keep_finite(context_, part.output, output);
+    if (!in_place) copy(context_.table, output, part.output);
+  }
+
+  void compute_pair(const Box& box, Index phase) {
+    std::array parts = {part_of(box, phase), part_of(box, phase + 1)};
+    const std::array outputs = {parts[0].output, parts[1].output};
+    // The last box of an odd width has one more output in one phase.
+    if (outputs[0].empty() || outputs[0].size != outputs[1].size) {
+      compute_phase(box, phase);
+      return compute_phase(box, phase + 1);
+    }
+    const Layout layout = method_.output_layout(context_, outputs[0].size);
+    Scratch scratch;
+    std::byte* memory = scratch.bytes(2 * layout.bytes());
+    for (const Index index : {0, 1}) {
+      parts[index].output = layout.at(memory + index * layout.bytes());
+      sum_chunks(parts[index], phase + index, box);
+    }
+    copy(context_.table, outputs[0], parts[0].output,
+         {2, layout.elements, outputs[1].origin - outputs[0].origin});
   }
 
   void sum_chunks(const Correlation& part, Index phase, const Box& box) {
@@ -164,10 +201,13 @@ TaskWork correlation_work(const Context& context, const Correlation& correlation
   Work& work = task.computing;
   work.add_traffic(part.output);
   const Layout staged = method.output_layout(context, part.output.size);
-  work.add_scratch(static_cast<double>(staged.bytes()));
+  const bool in_pairs = pairs_phases(context, correlation);
+  work.add_scratch(static_cast<double>(staged.bytes() * (in_pairs ? 2 : 1)));
   if (!writes_in_place(context, part.output)) {
     Work storing;
-    storing.add_copy(part.output, staged.tensor, context.lanes());
+    Tensor destination = part.output;
+    if (in_pairs) destination.stride[kWidth] /= 2;
+    storing.add_copy(destination, staged.tensor, context.lanes());
     storing.hot_bytes = static_cast<double>(staged.bytes());
     work.add(storing, static_cast<double>(scheduled_phase_count(correlation, schedule)));
     part.output = staged.tensor;

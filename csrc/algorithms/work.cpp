@@ -48,19 +48,17 @@ void Work::add_table(double entries) {
 }
 
 void Work::add_products(const Kernels& kernels, const Product& shape, double times) {
-  // A step of a tile takes as long as eight multiplications, however few it holds.
-  constexpr double kLatency = 8;
+  // A step of a tile takes as long as about ten multiplications, however few it holds.
+  constexpr double kLatency = 9.8;
   const Index vectors = ceil_divide(shape.columns, kernels.lanes);
-  const Index tile_vectors = kernels.tile_columns / kernels.lanes;
+  const Index tile_vectors = std::min(vectors, kernels.tile_columns / kernels.lanes);
   const auto bands = static_cast<double>(
       ceil_divide(shape.rows, vectors == 1 ? kNarrowTileRows : kernels.tile_rows));
-  const double height = static_cast<double>(shape.rows) / bands;
-  const auto panels = static_cast<double>(vectors / tile_vectors);
-  const auto rest = static_cast<double>(vectors % tile_vectors);
-  const double per_step = panels * std::max(kLatency, height * static_cast<double>(tile_vectors)) +
-                          (rest > 0 ? std::max(kLatency, height * rest + height / 4) : 0);
-  const double tile_count = times * bands * (panels + (rest > 0 ? 1 : 0));
-  multiplies += times * bands * per_step * static_cast<double>(shape.depth * shape.segments);
+  const double tile_count =
+      times * bands * static_cast<double>(vectors) / static_cast<double>(tile_vectors);
+  const double per_step =
+      std::max(kLatency, static_cast<double>(shape.rows * tile_vectors) / bands);
+  multiplies += tile_count * per_step * static_cast<double>(shape.depth * shape.segments);
   tiles += tile_count * (1 + static_cast<double>(shape.segments) / 4);
   moves += times * static_cast<double>(shape.rows) *
            (static_cast<double>(vectors) / 2 + (shape.columns % kernels.lanes != 0 ? 5 : 0));

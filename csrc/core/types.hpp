@@ -18,5 +18,4 @@ enum class Activation { kNone, kRelu, kRelu6 };
 
 constexpr Index kCacheLineBytes = 64;
 
-Index knob(const char* name, Index fallback);  // TUNING
 }  // namespace fastconv

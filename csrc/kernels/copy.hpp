@@ -18,6 +18,10 @@ class Copier {
     if (dense && copy.source_stride[1] == 1 && copy.size[1] >= kPiece) return transpose(copy);
     if (dense && step == 2) return rows(copy, load_alternate);
     if (dense) return rows(copy, load_scattered);
+    if (copy.size[0] == 2 && copy.destination_stride[0] == 1 && copy.destination_stride[1] == 2 &&
+        copy.source_stride[1] == 1 && copy.size[1] >= kLanes<T>) {
+      return zip(copy);
+    }
     if constexpr (__is_same(From, To)) {
       if (copy.destination_stride[0] == 1 && step == 1) return short_rows(copy);
     }
@@ -85,6 +89,26 @@ class Copier {
                                load_vector(source, index, copy.source_stride[0]));
       });
     });
+  }
+
+  template <int Half, int... Lane>
+  static FASTCONV_INLINE V zip_half(V even, V odd, std::integer_sequence<int, Lane...>) {
+    return shuffle<(Half * kLanes<T> / 2 + Lane / 2 + Lane % 2 * kLanes<T>)...>(even, odd);
+  }
+
+  // Makes one row from the alternate elements of two.
+  static void zip(const Copy copy) {
+    for (Index plane = 0; plane < copy.size[2]; ++plane) {
+      const auto* source = static_cast<const From*>(copy.source) + plane * copy.source_stride[2];
+      auto* destination = static_cast<To*>(copy.destination) + plane * copy.destination_stride[2];
+      for_each_step<kLanes<T>>(copy.size[1], [&](Index index) {
+        const V even = load_as<T, kLanes<T>>(source + index);
+        const V odd = load_as<T, kLanes<T>>(source + index + copy.source_stride[0]);
+        store_as<T, kLanes<T>>(destination + 2 * index, zip_half<0>(even, odd, Lanes{}));
+        store_as<T, kLanes<T>>(destination + 2 * index + kLanes<T>,
+                               zip_half<1>(even, odd, Lanes{}));
+      });
+    }
   }
 
   static void short_rows(const Copy copy) {

@@ -10,6 +10,13 @@ namespace {
 // 24 + 4 + 1 of thirty-two.
 constexpr int kTileRows = 6;
 constexpr int kTileVectors = kVectorRegisters / 8;
+constexpr int kMostTileVectors = kTileVectors > 3 ? kTileVectors : 3;
+
+// A tile one vector wide needs eight rows to keep two FMA units of latency four busy. One of
+// three vectors takes the place of a lone last vector, where it can.
+constexpr int rows_for(Index vectors) {
+  return vectors == 1 ? kNarrowTileRows : (vectors > kTileVectors ? 4 : kTileRows);
+}
 
 template <typename T, int Rows, int Vectors>
 FASTCONV_INLINE void finish_tile(const Gemm& gemm, Index row, Index column,
@@ -101,8 +108,8 @@ using TileKernel = void (*)(const Gemm&, const TileBand&);
 
 template <typename T>
 TileKernel tile_kernel(Index rows, Index vectors) {
-  return with_constant<1, kTileVectors>(vectors, [rows]<int Vectors>() {
-    return with_constant<1, Vectors == 1 ? kNarrowTileRows : kTileRows>(
+  return with_constant<1, kMostTileVectors>(vectors, [rows]<int Vectors>() {
+    return with_constant<1, rows_for(Vectors)>(
         rows, []<int Rows>() -> TileKernel { return multiply_tiles<T, Rows, Vectors>; });
   });
 }
@@ -141,7 +148,7 @@ class RaggedEdge {
   }
 
  private:
-  static constexpr int kColumns = kTileVectors * kLanes<T>;
+  static constexpr int kColumns = 4 * kLanes<T>;
 
   alignas(kVectorBytes) T buffer_[kNarrowTileRows * kColumns] = {};
   T bias_[kColumns] = {};
@@ -152,38 +159,54 @@ class RaggedEdge {
   Index columns_;
 };
 
-// A band of a stays in L1 while b passes by, so c is written row by row, front to back.
-template <typename T, typename LastColumns>
-FASTCONV_INLINE void multiply_bands(const Gemm& gemm, const LastColumns& multiply_last_columns) {
-  constexpr Index kColumns = kTileVectors * kLanes<T>;
-  const Index panels = gemm.columns / kColumns;
-  const Index last_vectors = (gemm.columns % kColumns + kLanes<T> - 1) / kLanes<T>;
-  const Index bands = gemm.columns <= kLanes<T>
-                          ? (gemm.rows + kNarrowTileRows - 1) / kNarrowTileRows
-                          : (gemm.rows + kTileRows - 1) / kTileRows;
-
-  // Bands of nearly equal height: a last one of one or two rows would wait on FMA latency.
-  const Index height = gemm.rows / bands;
-  const Index taller = gemm.rows - height * bands;
-  for (Index band = 0, row = 0; band < bands; ++band) {
-    const Index rows = height + (band < taller ? 1 : 0);
-    if (panels > 0) tile_kernel<T>(rows, kTileVectors)(gemm, {row, 0, panels * kColumns});
-    if (last_vectors > 0) multiply_last_columns(tile_kernel<T>(rows, last_vectors), row, rows);
-    row += rows;
+template <typename T>
+void fetch_rows(const Gemm& gemm, Index first, Index end) {
+  const T* a = static_cast<const T*>(gemm.a) + gemm.a_segments[gemm.segments - 1];
+  for (Index row = first; row < smaller(end, gemm.rows); ++row) {
+    for (Index k = 0; k < gemm.a_ahead; k += kCacheLineBytes / sizeof(T))
+      __builtin_prefetch(a + gemm.a_rows[row] + k, 0, 2);
   }
 }
 
+// Bands of nearly equal height: a last one of one or two rows would wait on FMA latency.
+template <typename T, typename Multiply>
+FASTCONV_INLINE void for_each_band(const Gemm& gemm, Index vectors, const Multiply& multiply) {
+  const Index bands = (gemm.rows + rows_for(vectors) - 1) / rows_for(vectors);
+  const Index height = gemm.rows / bands;
+  const Index taller = gemm.rows - height * bands;
+  const TileKernel kernels[] = {tile_kernel<T>(height, vectors),
+                                tile_kernel<T>(height + 1, vectors)};
+  for (Index band = 0, row = 0; band < bands; ++band) {
+    const Index extra = band < taller ? 1 : 0;
+    if (gemm.a_ahead != 0) fetch_rows<T>(gemm, row + height, row + 2 * height + 1);
+    multiply(kernels[extra], row, height + extra);
+    row += height + extra;
+  }
+}
+
+// A band of a stays in L1 while b passes by, so c is written row by row, front to back.
 template <typename T>
 void gemm(const Gemm& gemm) {
-  const Index first = gemm.columns - gemm.columns % (kTileVectors * kLanes<T>);
-  if (gemm.columns % kLanes<T> == 0) {
-    multiply_bands<T>(gemm, [&](TileKernel kernel, Index row, Index) {
-      kernel(gemm, {row, first, gemm.columns});
+  const bool ragged = gemm.columns % kLanes<T> != 0;
+  const Index vectors = (gemm.columns + kLanes<T> - 1) / kLanes<T>;
+  Index last = vectors % kTileVectors;
+  if (last == 0 && ragged) last = kTileVectors;
+  if (last == 1 && vectors > 1 && kTileVectors == 2) last = 3;
+  const Index edge = (vectors - last) * kLanes<T>;
+
+  if (edge > 0) {
+    for_each_band<T>(gemm, kTileVectors,
+                     [&](TileKernel kernel, Index row, Index) { kernel(gemm, {row, 0, edge}); });
+  }
+  if (ragged) {
+    RaggedEdge<T> buffered(gemm, edge);
+    for_each_band<T>(gemm, last, [&](TileKernel kernel, Index row, Index rows) {
+      buffered.multiply(kernel, row, rows);
     });
-  } else {
-    RaggedEdge<T> edge(gemm, first);
-    multiply_bands<T>(
-        gemm, [&](TileKernel kernel, Index row, Index rows) { edge.multiply(kernel, row, rows); });
+  } else if (last > 0) {
+    for_each_band<T>(gemm, last, [&](TileKernel kernel, Index row, Index) {
+      kernel(gemm, {row, edge, gemm.columns});
+    });
   }
 }
 

@@ -25,7 +25,6 @@ struct Copy {
   Index destination_stride[3];
 };
 
-// A tile one vector wide needs eight rows to keep two FMA units of latency four busy.
 constexpr int kNarrowTileRows = 8;
 
 // c[c_rows[i] + j] = sum over segments s and k < depth of
@@ -50,6 +49,8 @@ struct Gemm {
   bool bias_by_row;
   // If not 0, how far from a tile of c lies one that will soon be written, to be fetched now.
   Index c_ahead;
+  // How much of each row of a to fetch a band ahead, when a comes straight from memory.
+  Index a_ahead;
 };
 
 // Adds a block of contiguous runs onto another: one pixel's columns onto its window of the image.

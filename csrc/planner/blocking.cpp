@@ -17,6 +17,8 @@ constexpr Index kMostPixels = 1 << 14;
 // The longest chain of additions in a filter gradient's kernel. 256 equal float32 terms are
 // summed to within 4e-6.
 constexpr Index kLongestChain = 256;
+// Output channels between two of Winograd's output transforms: 16 to 128 were timed.
+constexpr Index kWinogradOutputs = 64;
 // The search leaves a direction once its estimates are this much worse than the best.
 constexpr double kHopeless = 1.25;
 
@@ -36,10 +38,7 @@ class Search {
     candidate.block[kChannel] = space_[kChannel];
     if (subject.is_filter_gradient)
       candidate.chunk[kChannel] = subject.correlation.filter.size[kChannel];
-    Index level = 0;
     do {
-      ++level;
-      if (knob("level", level - 1) != level - 1) continue;  // TUNING
       const double cycles = try_pixel_blocks(with_filter_block(candidate));
       if (cycles > kHopeless * best_.cycles) break;
     } while (halve_channels(candidate));
@@ -72,15 +71,15 @@ class Search {
            halve(outputs, space_[kChannel], granule_[kChannel]) || halve_inputs();
   }
 
-  // A block of the packed filter takes about a quarter of L2.
+  // A direct method's block of the packed filter takes about a quarter of L2.
   Schedule with_filter_block(Schedule schedule) const {
     if (subject_.is_filter_gradient) return schedule;
     const Index per_output =
         subject_.context(schedule).bytes(product(schedule.chunk, kReductionAxes));
     Index wanted = subject_.machine.caches.level2 / 4 / per_output;
-    if (schedule.method == MethodKind::kWinograd) wanted = 64;
+    if (schedule.method == MethodKind::kWinograd) wanted = kWinogradOutputs;
     Index& outputs = schedule.block[kChannel];
-    schedule.filter_block = even_block(outputs, knob("fb", wanted), granule_[kChannel]);
+    schedule.filter_block = even_block(outputs, wanted, granule_[kChannel]);
     outputs = round_up(outputs, schedule.filter_block);
     return schedule;
   }
@@ -94,8 +93,8 @@ class Search {
         std::min(space_[kHeight], round_up(std::max<Index>(8, 2 * halo), granule_[kHeight]));
     double least = std::numeric_limits<double>::infinity();
     Extents previous{};
-    Index pixels = knob("pixels", std::min(product(space_, kPixelAxes), kMostPixels));
-    for (; pixels > 0; pixels = knob("pixels", 0) ? 0 : pixels * 3 / 4) {
+    Index pixels = std::min(product(space_, kPixelAxes), kMostPixels);
+    for (; pixels > 0; pixels = pixels * 3 / 4) {
       shape_box(schedule, pixels, granule_[kHeight]);
       if (std::exchange(previous, schedule.block) == schedule.block) continue;
       double cycles = consider(schedule);
@@ -133,8 +132,9 @@ class Search {
 
   double consider(Schedule schedule) {
     if (!chains_are_short(schedule)) return std::numeric_limits<double>::infinity();
-    if (subject_.is_filter_gradient && !pixels_are_fixed_)
-      schedule.splits = knob("splits", affordable_splits(subject_, schedule));
+    if (subject_.is_filter_gradient && !pixels_are_fixed_) {
+      schedule.splits = affordable_splits(subject_, schedule);
+    }
     const Estimate candidate = estimate(subject_, schedule);
     if (candidate.scratch_bytes > kMostScratchBytes) return std::numeric_limits<double>::infinity();
     if (candidate.cycles < best_.cycles) best_ = candidate;

@@ -9,7 +9,7 @@
 namespace fastconv {
 namespace {
 
-// Prices in cycles, from bench/native on Zen 3. Only their ratios matter.
+// Prices in cycles, rounded from bench/native and profiles on Zen 3. Only their ratios matter.
 constexpr double kMultiply = 0.52;
 constexpr double kMove = 1;
 constexpr double kTile = 20;
@@ -74,7 +74,7 @@ double elapsed(const Tasks& tasks, int threads) {
   if (threads == 1 || tasks.count == 1) return tasks.total_cycles + tasks.longest_cycles / 64;
   const auto rounds = static_cast<double>(ceil_divide(tasks.count, threads));
   const double even = tasks.total_cycles / static_cast<double>(tasks.count) * rounds;
-  return std::max(even, tasks.longest_cycles) + tasks.longest_cycles / 12 + kParallelSection;
+  return std::max(even, tasks.longest_cycles) + tasks.longest_cycles / 5 + kParallelSection;
 }
 
 void keep_if_faster(Estimate& best, const Estimate& other) {

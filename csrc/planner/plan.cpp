@@ -144,30 +144,7 @@ Plan make_plan(const Problem& problem, const Machine& machine, const Request& re
   Plan plan{machine.threads == kReferenceThreads ? best : adapt_blocks(subject, best.schedule),
             algorithm_of(best.schedule.method), describe(ranking, request)};
   if (plan.algorithm == Algorithm::kCol2im) apply_col2im_strategy(subject, request, plan);
-  if (knob("ahead", -1) >= 0) plan.schedule.pack_ahead = knob("ahead", -1);
-  if (knob("show", 0)) {
-    const auto& s = plan.schedule;
-    plan.reason = std::string(entry_for(s.method).name);
-    auto add = [&](const char* n, const Extents& e) {
-      plan.reason += n;
-      for (Index v : e) plan.reason += std::to_string(v) + ",";
-    };
-    add(" b=", s.block);
-    plan.reason += " ch=" + std::to_string(s.chunk[kChannel]) +
-                   " fb=" + std::to_string(s.filter_block) +
-                   " t=" + std::to_string(s.tile[kHeight]) + std::to_string(s.tile[kWidth]) +
-                   " ah=" + std::to_string(s.pack_ahead) + " sp=" + std::to_string(s.splits) +
-                   " n=" + std::to_string(plan.tasks) +
-                   " est=" + std::to_string(std::llround(plan.cycles / 3100));
-  }  // TUNING
   return plan;
 }
-
-Index knob(const char* name, Index fallback) {
-  static const bool on = getenv("KNOBS");
-  if (!on) return fallback;
-  const char* value = getenv(name);
-  return value ? atoll(value) : fallback;
-}  // TUNING
 
 }  // namespace fastconv

@@ -36,26 +36,22 @@ Index best_tile(const Correlation& plain, Axis axis, Index lattice) {
   return best;
 }
 
-// The most terms in a chunk, as a multiple of what fits L1. From sweeps of each method.
+// The most terms in a chunk: products for the direct methods, pieces times channels for Winograd,
+// and channels for col2im.
 Index most_terms(const Subject& subject, const Schedule& schedule) {
-  const CacheSizes& caches = subject.machine.caches;
-  const Index bytes = subject.context(schedule).bytes(1);
-  const Index level1 = std::min<Index>(caches.level1, 64 << 10) / bytes;
+  const Index level1 =
+      std::min<Index>(subject.machine.caches.level1, 64 << 10) / subject.context(schedule).bytes(1);
   switch (schedule.method) {
+    case MethodKind::kChannelGemm:
     case MethodKind::kChannelDot:
-    case MethodKind::kChannelGemm:  // A band of six rows stays in L1.
-      return knob("terms", level1 / 6);
-    case MethodKind::kPixelGemm:  // A few hundred pixels of columns stay in L2.
+      return level1 / 6;  // A band of six rows stays in L1.
+    case MethodKind::kPixelGemm:
     case MethodKind::kPixelSlide:
-      return knob("terms", level1 / 32);
-    case MethodKind::kWinograd:  // A few dozen tiles of 36 points stay in L2.
-      return knob("terms", level1 / 32);
-    case MethodKind::kGroupSlide:
-    case MethodKind::kChannelSlide:
-    case MethodKind::kCol2im:
-      break;
+    case MethodKind::kWinograd:
+      return level1 / 32;  // 256 floats; Winograd was timed from 64 to 512.
+    default:
+      return level1 / 16;
   }
-  return knob("terms", level1 / 16);
 }
 
 // Winograd holds a block of channels for each piece, and col2im for each pixel that the taps span.
@@ -154,7 +150,7 @@ Schedule order_sums(const Subject& subject, MethodKind method) {
     if (slides && plain.output.size[axis] >= 4 * period) schedule.lattice[axis] = period;
     if (method == MethodKind::kWinograd) {
       schedule.lattice[axis] = period;
-      schedule.tile[axis] = knob("tile", best_tile(plain, axis, period));
+      schedule.tile[axis] = best_tile(plain, axis, period);
     }
   }
   choose_chunk(subject, plain, schedule);

@@ -65,6 +65,9 @@ class IndirectGemm final : public Method {
     gemm.a_segments = offset_table(scratch, {kDepth, kHeight, kWidth}, segments,
                                    [&](Axis axis, Index tap) { return window.offset(axis, tap); });
     gemm.a_step = 1;
+    // On longer rows the hardware prefetcher takes over.
+    constexpr Index kLongestFetch = 256;
+    gemm.a_ahead = reads_in_place(context, part) ? std::min(gemm.depth, kLongestFetch) : 0;
     gemm.c_ahead = context.kernels().tile_rows * part.output.stride[kWidth];
     gemm.c_rows = offset_table(scratch, {kBatch, kDepth, kHeight, kWidth}, part.output);
 

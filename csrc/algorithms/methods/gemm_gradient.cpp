@@ -23,8 +23,7 @@ bool is_planar(const Tensor& input) {
 }
 
 Layout gradient_layout(const Context& context, const Extents& size) {
-  return lay_out(context.type, size, {kGroup, kBatch, kDepth, kHeight, kWidth, kChannel},
-                 {.multiple = context.lanes(), .skewed_axes = 1});
+  return lay_out(context.type, size, kInterleaved, {.multiple = context.lanes(), .skewed_axes = 2});
 }
 
 class GemmGradient final : public GradientMethod {

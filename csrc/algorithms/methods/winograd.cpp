@@ -21,43 +21,62 @@ Points sum_points(const Context& context, const WinogradTiling& tiling, Index ou
   return tiling.points_for(tiling.tiles(), round_up(outputs, context.lanes()));
 }
 
-// sums[point] = input[point] @ filter[point], over the pieces that take part at the point.
+// The products at one kind of point. Short pieces and partial tiles have no part at infinity.
+struct PointProducts {
+  Gemm product;
+  Gemm zeros;  // For the tiles that are left out.
+};
+
+PointProducts products_at(int kind, const WinogradTiling& tiling, Index channels,
+                          const std::array<Points, 3>& operands, Scratch& scratch) {
+  const auto& [input, filter, sums] = operands;
+  const Index tiles = tiling.tiles();
+  auto* a_rows = scratch.array<Index>(2 * (tiles + tiling.pieces()));
+  Index* c_rows = a_rows + tiles;
+  Index* a_segments = c_rows + tiles;
+  Index* b_segments = a_segments + tiling.pieces();
+  Gemm gemm{.columns = sums.pitch,
+            .depth = channels,
+            .a_rows = a_rows,
+            .a_segments = a_segments,
+            .a_step = 1,
+            .b_segments = b_segments,
+            .b_step = filter.pitch,
+            .c_rows = c_rows};
+  Gemm zeros = gemm;
+
+  for (Index piece = 0; piece < tiling.pieces(); ++piece) {
+    if (!tiling.piece_takes_part(piece, kind)) continue;
+    a_segments[gemm.segments] = piece * tiling.input_channels();
+    b_segments[gemm.segments++] = piece * channels * filter.pitch;
+  }
+  for (Index tile = 0; tile < tiles; ++tile) {
+    const Index row = tiling.tile_takes_part(tile, kind) ? gemm.rows++ : tiles - ++zeros.rows;
+    a_rows[row] = tile * input.pitch;
+    c_rows[row] = tile * sums.pitch;
+  }
+  zeros.c_rows += gemm.rows;
+  return {gemm, zeros};
+}
+
+// sums[point] = input[point] @ filter[point]
 void multiply_points(const Context& context, const WinogradTiling& tiling, Index channels,
                      const std::array<Points, 3>& operands) {
   const auto& [input, filter, sums] = operands;
   Scratch scratch;
-  Gemm gemm{};
-  gemm.rows = tiling.tiles();
-  gemm.columns = sums.pitch;
-  gemm.depth = channels;
-  gemm.a_rows = evenly_spaced(scratch, gemm.rows, input.pitch);
-  gemm.a_step = 1;
-  gemm.b_step = filter.pitch;
-  gemm.c_rows = evenly_spaced(scratch, gemm.rows, sums.pitch);
-
-  std::array<Gemm, WinogradTiling::kPointKinds> by_kind;
+  std::array<PointProducts, WinogradTiling::kPointKinds> by_kind;
   for (int kind = 0; kind < WinogradTiling::kPointKinds; ++kind) {
-    auto* a_segments = scratch.array<Index>(2 * tiling.pieces());
-    Index* b_segments = a_segments + tiling.pieces();
-    gemm.segments = 0;
-    for (Index piece = 0; piece < tiling.pieces(); ++piece) {
-      if (!tiling.takes_part(piece, kind)) continue;
-      a_segments[gemm.segments] = piece * tiling.input_channels();
-      b_segments[gemm.segments++] = piece * channels * filter.pitch;
-    }
-    gemm.a_segments = a_segments;
-    gemm.b_segments = b_segments;
-    by_kind[kind] = gemm;
+    by_kind[kind] = products_at(kind, tiling, channels, operands, scratch);
   }
-
-  const Index input_bytes = context.bytes(input.stride);
-  const Index filter_bytes = context.bytes(filter.stride);
   for (Index point = 0; point < tiling.points(); ++point) {
-    Gemm& product = by_kind[tiling.kind_of(point)];
-    product.a = input.memory + point * input_bytes;
-    product.b = filter.memory + point * filter_bytes;
-    product.c = sums.memory + context.bytes(point * sums.stride);
-    context.kernels().gemm(product);
+    auto& [product, zeros] = by_kind[tiling.kind_of(point)];
+    for (Gemm* gemm : {&product, &zeros}) {
+      if (gemm->rows == 0) continue;
+      gemm->a = input.memory + context.bytes(point * input.stride);
+      gemm->b = filter.memory + context.bytes(point * filter.stride);
+      gemm->c = sums.memory + context.bytes(point * sums.stride);
+      context.kernels().gemm(*gemm);
+    }
   }
 }
 
@@ -154,7 +173,7 @@ class Winograd final : public Method {
 
     Work work = tiling.input_work();
     work.add_scratch(static_cast<double>(tiling.bytes_of(sums) + context.bytes(2 * sums.pitch)));
-    work.add_scratch(static_cast<double>(2 * tiling.tiles() + 8 * tiling.pieces() + 256) *
+    work.add_scratch(static_cast<double>(8 * (tiling.tiles() + tiling.pieces()) + 256) *
                      sizeof(Index));
     work.hot_bytes += static_cast<double>(tiling.bytes_of(sums));
     work.add_products(

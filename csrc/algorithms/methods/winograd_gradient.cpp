@@ -14,12 +14,14 @@ Points gradient_points(const Context& context, const WinogradTiling& tiling, Ind
                            skewed(round_up(outputs, context.lanes()), context.type));
 }
 
-// Input channels between two transforms back.
+// Input channels between two transforms back. Each band reads all of the gradient's points again,
+// so wide ones win even beyond L2: 64 KiB to 1 MiB of sums were timed.
 Index band_channels(const Context& context, const WinogradTiling& tiling, const Extents& size) {
+  constexpr Index kBandBytes = 1 << 20;
   const Index rows = context.kernels().tile_rows;
-  const Index per_channel = context.bytes(tiling.points() * tiling.pieces() * size[kFilterOutput]);
-  return std::min(size[kChannel],
-                  std::max<Index>(1, (knob("band", 1024) << 10) / (per_channel * rows)) * rows);
+  const Index outputs = round_up(size[kFilterOutput], context.lanes());
+  const Index per_channel = context.bytes(tiling.points() * tiling.pieces() * outputs);
+  return std::min(size[kChannel], std::max<Index>(1, kBandBytes / (per_channel * rows)) * rows);
 }
 
 Points band_points(const Context& context, const WinogradTiling& tiling, Index channels,
@@ -44,7 +46,7 @@ void multiply_points(const Context& context, const WinogradTiling& tiling, const
   for (Index point = 0; point < tiling.points(); ++point) {
     gemm.b = gradient.memory + context.bytes(point * gradient.stride);
     for (Index piece = 0; piece < tiling.pieces(); ++piece) {
-      gemm.segments = tiling.takes_part(piece, tiling.kind_of(point)) ? 1 : 0;
+      gemm.segments = tiling.piece_takes_part(piece, tiling.kind_of(point)) ? 1 : 0;
       gemm.a = input.memory + context.bytes(point * input.stride + piece * tiling.input_channels() +
                                             channels.first);
       gemm.c =

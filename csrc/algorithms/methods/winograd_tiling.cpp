@@ -73,9 +73,17 @@ int WinogradTiling::kind_of(Index point) const {
 }
 
 // Along each axis the full pieces come first.
-bool WinogradTiling::takes_part(Index piece, int point_kind) const {
+bool WinogradTiling::piece_takes_part(Index piece, int point_kind) const {
   const bool short_in_width = take_digit(piece, width_.pieces) >= width_.full_pieces;
   const bool short_in_height = take_digit(piece, height_.pieces) >= height_.full_pieces;
+  return (point_kind & ((short_in_height ? 2 : 0) + (short_in_width ? 1 : 0))) == 0;
+}
+
+bool WinogradTiling::tile_takes_part(Index tile, int point_kind) const {
+  if (point_kind == 0) return true;
+  const Extents& size = part_.output.size;
+  const bool short_in_width = (take_digit(tile, width_.tiles) + 1) * width_.tile > size[kWidth];
+  const bool short_in_height = (take_digit(tile, height_.tiles) + 1) * height_.tile > size[kHeight];
   return (point_kind & ((short_in_height ? 2 : 0) + (short_in_width ? 1 : 0))) == 0;
 }
 

@@ -3,7 +3,8 @@
 // Along an axis with tiles of m outputs, the taps fall into pieces of at most 7 - m that are a
 // period of the stride apart. All pieces share the output transform, so they simply lengthen the
 // sums of the GEMM. Strides and long filters both come down to that; dilation is undone earlier,
-// by the schedule's lattice. A short piece is zero at the point at infinity, which is skipped.
+// by the schedule's lattice. The point at infinity pairs the last tap with the last output, so
+// short pieces and partial tiles skip it.
 // The depth, and any axis whose pieces would be single taps, is left alone: tiles of 1, one point.
 #pragma once
 
@@ -50,7 +51,8 @@ class WinogradTiling {
   // Points at infinity in neither, either or both axes make four kinds, which skip other pieces.
   static constexpr int kPointKinds = 4;
   int kind_of(Index point) const;
-  bool takes_part(Index piece, int point_kind) const;
+  bool piece_takes_part(Index piece, int point_kind) const;
+  bool tile_takes_part(Index tile, int point_kind) const;
 
   // Transformed values: for each point, a matrix whose rows are `pitch` apart.
   struct Points {
