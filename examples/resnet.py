@@ -151,15 +151,16 @@ class ResNet18:
 
 
 def saliency(network: ResNet18, x: Array, label: int, samples: int) -> Array:
-    """The size of a logit's gradient at each pixel. One is speckled, so noisy copies are summed."""
-    random, total = np.random.default_rng(0), np.zeros(x.shape[1:3], np.float32)
+    """A logit's squared gradient. It is speckled, so is averaged over noisy copies and blurred."""
+    random, total = np.random.default_rng(0), np.zeros_like(x)
     for sample in range(1, samples + 1):
         logits, backward = network(x + 0.3 * random.standard_normal(x.shape, np.float32))
         wanted = np.zeros_like(logits)
         wanted[0, label] = 1
-        total += np.square(backward(wanted)[0]).sum(axis=-1)
+        total += np.square(backward(wanted))
         print(f"\rsaliency {sample}/{samples}", end="\n" if sample == samples else "", flush=True)
-    return np.sqrt(total / samples)
+    box = np.full((5, 5, 3, 1), 1 / (25 * samples), np.float32)
+    return fastconv.conv(total, box, padding="same")[0]
 
 
 def cat() -> Array:
@@ -181,7 +182,7 @@ def download() -> tuple[str, dict[str, str]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Classify a cat and draw a saliency map.")
     parser.add_argument("--weights", type=Path, help=f"a safetensors file ({WEIGHTS_REPOSITORY})")
-    parser.add_argument("--samples", type=int, default=32, help="noisy copies in the map")
+    parser.add_argument("--samples", type=int, default=16, help="noisy copies in the map")
     parser.add_argument("--output", type=Path, default=Path("resnet.png"))
     arguments = parser.parse_args()
     if arguments.samples < 1:
@@ -201,10 +202,10 @@ def main() -> None:
     for label in np.argsort(-logits)[:5]:
         print(f"{odds[label] / odds.sum():6.1%}  class {label}  {names.get(str(label), '')}")
 
-    heat = saliency(network, x, int(logits.argmax()), arguments.samples)[..., None]
+    heat = saliency(network, x, int(logits.argmax()), arguments.samples)
     heat = (heat / (np.percentile(heat, 99.5) or 1)).clip(0, 1)
     glow = (3 * heat - np.arange(3)).clip(0, 1)  # From black through red and yellow to white.
-    strip = np.concatenate([picture, glow, picture * heat], axis=1)
+    strip = np.concatenate([picture, glow, picture * np.sqrt(heat)], axis=1)
     Image.fromarray(np.rint(255 * strip).astype(np.uint8)).save(arguments.output)
     print(f"Saved {arguments.output}: photograph, saliency, photograph lit by its saliency")
 

@@ -147,7 +147,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Train a U-Net, then denoise a new photograph.")
     parser.add_argument("--width", type=int, default=16, help="channels at full size")
     parser.add_argument("--depth", type=int, default=2, choices=range(6), help="halvings")
-    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--steps", type=int, default=2000)
     parser.add_argument("--output", type=Path, default=Path("unet.png"))
     arguments = parser.parse_args()
     if min(arguments.width, arguments.steps) < 1:
