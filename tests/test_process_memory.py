@@ -1,0 +1,132 @@
+"""Resident size, and life under a cap on memory."""
+
+import contextlib
+import itertools
+import resource
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastconv
+from fastconv import _fastconv
+from isolation import isolated, linux_only, status
+from layers import PASSES, ROUTES, Layer, bind, check_exact, plan, small_integers
+
+pytestmark = linux_only
+
+MIB = 2**20
+MOST = 2**31 - 1
+THREADED = Layer((45, 43), inputs=24, outputs=40)
+
+
+def ones(*shape):
+    return np.broadcast_to(np.float32(1), shape)
+
+
+@contextlib.contextmanager
+def capped(kind, limit):
+    before = resource.getrlimit(kind)
+    resource.setrlimit(kind, (limit, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(kind, before)
+
+
+def spare_memory(size):
+    return capped(resource.RLIMIT_AS, status("VmSize") + size)
+
+
+@isolated
+def test_memory_is_flat_over_5000_shapes():
+    w = fastconv.PackedFilter(ones(3, 3, 4, 4))
+    sizes = []
+    for height, width in itertools.product(range(3, 53), range(3, 103)):
+        function = (fastconv.conv, fastconv.conv_transpose)[width % 2]
+        function(ones(1, height, width, 4), w)
+        sizes.append(status("VmRSS"))
+    # By then the cache of plans has been full once.
+    assert max(sizes) - max(sizes[:1500]) < 4 * MIB
+
+
+@isolated
+def test_workspace_is_bounded_at_ten_times_the_usual_image():
+    fastconv.set_num_threads(2)
+    _fastconv.poison_workspace(True)  # So that all scratch is resident.
+    layer = Layer((2240, 2240), inputs=2, outputs=2, batch=1)
+    arrays = [np.ones(s, np.float16) for s in (layer.x_shape, layer.w_shape, layer.y_shape)]
+    outs = dict(zip(PASSES, map(np.ones_like, (arrays[2], *arrays[:2])), strict=True))
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = status("VmRSS")
+    for name, algorithm in (*ROUTES, *((name, "winograd") for name in PASSES)):
+        call = bind(layer, name, arrays, "channels_first", np.asarray, algorithm=algorithm)
+        call(out=outs[name])
+        assert status("VmHWM") - before < 2 * 16 * MIB, (name, algorithm)
+
+
+@isolated
+def test_a_failed_allocation_is_a_memory_error():
+    fastconv.set_num_threads(1)
+    with spare_memory(8 * MIB), pytest.raises(MemoryError):
+        fastconv.conv(ones(1, 9, 9, 3), ones(3, 3, 3, 3))  # No room for scratch.
+    check_exact(Layer((9, 9)))
+    large = ones(3, 3, 2048, 1024)
+    packed = fastconv.PackedFilter(large)
+    calls = [
+        partial(fastconv.conv, ones(1, 2**14, 2**14, 1), ones(1, 1, 1, 1)),  # The result.
+        partial(fastconv.conv, np.broadcast_to(np.uint8(1), (1, 2**28, 1)), ones(2**28, 1, 1)),
+        partial(fastconv.conv, ones(1, 3, 3, 2048), packed),  # The packed form.
+        partial(fastconv.PackedFilter, large),
+        partial(fastconv.im2col, ones(1, 2**12, 2**12, 1), 3),
+    ]
+    with spare_memory(32 * MIB):
+        for call in calls:
+            with pytest.raises(MemoryError):
+                call()
+            check_exact(Layer((9, 9)))
+    assert (fastconv.conv(ones(1, 3, 3, 2048), packed, algorithm="direct") == 9 * 2048).all()
+
+
+@pytest.mark.parametrize("spare", [4 * MIB, 44 * MIB], ids=["no-thread", "no-scratch"])
+@isolated
+def test_a_call_goes_on_with_the_threads_it_can_get(spare):
+    call = bind(THREADED, "forward", small_integers(THREADED), algorithm="direct")
+    fastconv.set_num_threads(1)
+    wanted = call()
+    fastconv.set_num_threads(16)
+    threads = plan(call).threads
+    with spare_memory(spare):
+        assert all(np.array_equal(call(), wanted) for _ in range(50))
+        assert status("Threads") < threads
+    assert np.array_equal(call(), wanted)
+    assert status("Threads") == threads
+
+
+@isolated
+def test_absurd_steps_and_paddings_end_at_once():
+    x, w = ones(1, 2, 2, 2, 2), ones(2, 2, 2, 2, 2)
+    answered = 0
+    with spare_memory(256 * MIB), capped(resource.RLIMIT_CPU, 30):
+        fastconv.set_num_threads(2)
+        for function, stride, dilation, padding, algorithm in itertools.product(
+            (fastconv.conv, fastconv.conv_transpose),
+            (1, 2**16, MOST),
+            (1, 2**16, MOST),
+            (0, "same", "full", 2**15, 2**30, MOST),
+            ("auto", "direct", "col2im", "winograd"),
+        ):
+            options = {"stride": stride, "dilation": dilation, "padding": padding}
+            with contextlib.suppress(ValueError, MemoryError):
+                y = function(x, w, algorithm=algorithm, **options)
+                assert y.size == 0 or 0 <= y.min() <= y.max() <= 129, options
+                answered += 1
+    assert answered
+
+
+@isolated
+def test_im2col_does_not_walk_over_padding():
+    with capped(resource.RLIMIT_CPU, 30):
+        columns = fastconv.im2col(np.ones((1, 1, 1), bool), 2**29 + 1, padding="same")
+    assert columns[0, 0, 2**28 - 1 : 2**28 + 2, 0].tolist() == [False, True, False]

@@ -1,0 +1,154 @@
+"""The pool inside someone else's process: forks, exits, idleness and floating-point modes."""
+
+import ctypes
+import os
+import platform
+import signal
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+
+import fastconv
+from isolation import TIMEOUT_SECONDS, isolated, linux_only, status
+from layers import PASSES, ROUTES, Layer, bind, normal, plan
+
+LAYER = Layer((23, 29), inputs=37, outputs=41, batch=3)
+EVERY_ROUTE = (*ROUTES, *((name, "winograd") for name in PASSES))
+
+
+def threaded_calls(arrays=None):
+    fastconv.set_num_threads(3)
+    arrays = arrays or normal(LAYER)
+    calls = [bind(LAYER, name, arrays, algorithm=algorithm) for name, algorithm in EVERY_ROUTE]
+    assert all(plan(call).threads > 1 for call in calls)
+    return calls
+
+
+def results(calls):
+    return [call().tobytes() for call in calls]
+
+
+def keep_calling(calls):
+    """Start a daemon thread that is nearly always inside a call."""
+    started = threading.Event()
+
+    def work():
+        while True:
+            results(calls)
+            started.set()
+
+    threading.Thread(target=work, daemon=True).start()
+    assert started.wait(TIMEOUT_SECONDS)
+
+
+def endless_call():
+    signal_and_filter = np.broadcast_to(np.float32(1), (1, 2**22, 1)), np.ones((2**20, 1, 1), "f")
+    return fastconv.conv(*signal_and_filter, algorithm="direct")
+
+
+@isolated
+def test_exit_with_daemon_threads_in_calls():
+    class SlowToGo:
+        """Lets the threads ask for Python's lock while the interpreter is shutting down."""
+
+        def __del__(self, sleep=time.sleep):
+            sleep(0.2)
+
+    calls = threaded_calls()
+    threading.Thread(target=endless_call, daemon=True).start()
+    for _ in range(3):
+        keep_calling(calls)
+    sys.modules["__main__"].slow_to_go = SlowToGo()
+
+
+@linux_only
+@isolated
+def test_fork_during_the_call_of_another_thread():
+    calls = threaded_calls()
+    wanted = results(calls)
+    keep_calling(calls)
+    for _ in range(10):
+        time.sleep(0.003)
+        if (child := os.fork()) == 0:
+            signal.alarm(TIMEOUT_SECONDS // 2)
+            try:
+                os._exit(0 if results(calls) == wanted and status("Threads") == 3 else 1)
+            finally:
+                os._exit(2)
+        assert os.waitpid(child, 0)[1] == 0
+
+
+@isolated
+def test_a_signal_handler_may_call_and_fork_during_a_call():
+    calls = threaded_calls()
+    wanted, parent, outcomes = results(calls), os.getpid(), []
+
+    def handle(*_):
+        outcomes.append(results(calls) == wanted)
+        if (child := os.fork()) != 0:
+            outcomes.append(os.waitpid(child, 0)[1] == 0)
+        else:
+            signal.alarm(TIMEOUT_SECONDS // 2)
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGVTALRM, handle)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
+    with pytest.raises(KeyboardInterrupt):
+        endless_call()
+    assert results(calls) == wanted
+    assert outcomes == [True] * (2 if os.getpid() == parent else 1)
+
+
+@linux_only
+@isolated
+def test_idle_workers_use_no_cpu():
+    results(threaded_calls())
+    assert status("Threads") == 3
+    time.sleep(0.1)
+    before = time.process_time()
+    time.sleep(0.4)
+    assert time.process_time() - before < 0.01
+
+
+@linux_only
+@isolated
+def test_workers_stay_within_the_affinity():
+    cpus = {min(os.sched_getaffinity(0))}
+    os.sched_setaffinity(0, cpus)
+    results(threaded_calls())
+    assert [os.sched_getaffinity(int(t)) for t in os.listdir("/proc/self/task")] == [cpus] * 3
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_subnormals_survive_import_and_calls(dtype, isa):
+    # Made and compared as bits, since a flushing mode also fools comparisons.
+    bits = f"i{np.dtype(dtype).itemsize}"
+    x = np.ones((4, 40, 40, 32), bits).view(dtype)
+    fastconv.set_num_threads(3)
+    assert (
+        fastconv.conv(x, np.ones((3, 3, 32, 16), dtype), algorithm="direct").view(bits) == 288
+    ).all()
+    assert ((x + x).view(bits) == 2).all()
+
+
+@linux_only
+def test_workers_round_as_the_caller_does():
+    library = ctypes.CDLL("libm.so.6")
+    upward = {"x86_64": 0x800, "aarch64": 0x400000}[platform.machine()]
+    calls = threaded_calls()
+    nearest = results(calls)
+    assert library.fesetround(upward) == 0
+    try:
+        together = results(calls)
+        fastconv.set_num_threads(1)
+        alone = results(calls)
+        assert library.fegetround() == upward
+    finally:
+        library.fesetround(0)
+    assert together == alone
+    assert not set(together) & set(nearest)
+    fastconv.set_num_threads(3)
+    assert results(calls) == nearest
