@@ -3,6 +3,7 @@ project(fastconv LANGUAGES CXX)
 
 option(FASTCONV_PYTHON "Build the Python extension" ON)
 option(FASTCONV_BENCHMARKS "Build the Google Benchmark programs in bench/native" OFF)
+option(FASTCONV_NATIVE_TESTS "Build the test programs in tests/native" OFF)
 option(FASTCONV_WERROR "Treat compiler warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -23,7 +24,7 @@ include_directories(csrc)
 # Compiles the kernels for one instruction set, into an object that exports <name>_kernels.
 # They are unrolled and vectorised by hand, so -O3 would only add code. Integers wrap, as NumPy's do.
 function(fastconv_add_kernels name vector_bytes vector_registers)
-  add_library(${name}_kernels OBJECT csrc/kernels/table.cpp)
+  add_library(${name}_kernels OBJECT ${PROJECT_SOURCE_DIR}/csrc/kernels/table.cpp)
   target_compile_options(${name}_kernels PRIVATE
     -O2 -fwrapv -ffp-contract=off -fno-exceptions -fno-tree-vectorize -Wno-psabi ${ARGN}
     # A constant hoisted out of the loops takes a register from the tile, whose sums then spill.
@@ -46,7 +47,9 @@ endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
   csrc/core/*.cpp csrc/runtime/*.cpp csrc/algorithms/*.cpp csrc/planner/*.cpp csrc/operation/*.cpp)
-add_library(fastconv_core STATIC ${core_sources} csrc/kernels/dispatch.cpp)
+# Apart from the kernels, so that a test program need compile only the set that it runs.
+add_library(fastconv_portable OBJECT ${core_sources})
+add_library(fastconv_core STATIC $<TARGET_OBJECTS:fastconv_portable> csrc/kernels/dispatch.cpp)
 foreach(name IN LISTS instruction_sets)
   target_sources(fastconv_core PRIVATE $<TARGET_OBJECTS:${name}_kernels>)
 endforeach()
@@ -64,4 +67,8 @@ endif()
 
 if(FASTCONV_BENCHMARKS)
   add_subdirectory(bench/native)
+endif()
+
+if(FASTCONV_NATIVE_TESTS)
+  add_subdirectory(tests/native)
 endif()

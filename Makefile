@@ -18,7 +18,7 @@ CPP_UNITS = $(filter csrc/%.cpp,$(CPP_FILES))
 EXTRA = "$(BIN)/python" -c 'import importlib.metadata as m, sys; \
 	print(*(r.split(";")[0] for r in m.requires("fastconv") if f"\"{sys.argv[1]}\"" in r), sep="\n")'
 
-.PHONY: build demo test lint format clean
+.PHONY: build demo test test-peers lint format clean
 .DELETE_ON_ERROR:
 
 build: $(VENV)/.built-$(WERROR)
@@ -28,6 +28,9 @@ demo: build
 
 test: build $(VENV)/.extra-test
 	"$(BIN)/python" -m pytest $(ARGS)
+
+test-peers: build $(VENV)/.extra-test $(VENV)/.extra-peers
+	"$(BIN)/python" -m pytest tests/peers $(ARGS)
 
 lint: build $(VENV)/.extra-lint
 	"$(BIN)/ruff" check .
@@ -61,3 +64,5 @@ $(VENV)/.built-$(WERROR): $(VENV)/.tools $(SOURCES)
 $(VENV)/.extra-%: pyproject.toml | build
 	$(EXTRA) $* > $@
 	$(PIP) -r $@
+
+include tests/native/checks.mk
