@@ -28,6 +28,7 @@ pytestmark = pytest.mark.usefixtures("isa")
 EDGES = (*range(1, 10), *(n + step for n in (12, 16, 24, 32, 48, 64) for step in (-1, 0, 1)), 129)
 
 KINDS = {
+    "few-outputs-whole-vectors": Layer((7, 9), inputs=32, outputs=4),
     "dense": Layer((9, 19), inputs=19, outputs=21),
     "pointwise": Layer((7, 11), kernel=1, inputs=33, outputs=18),
     "pointwise-strided": Layer((7, 11), kernel=1, inputs=9, outputs=18, stride=2),

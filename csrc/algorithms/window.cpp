@@ -82,10 +82,16 @@ WindowCopy::WindowCopy(const Correlation& part, WindowFormat format) : part_(par
   // Runs follow each other within each channel's plane, or else outside everything.
   const Index runs = product(window_.runs, kSpatialAxes);
   const bool interleaved = format == WindowFormat::kInterleaved;
-  const Layout layout =
-      interleaved ? lay_out(type, size, kInterleaved, {.skewed_axes = 2})
-                  : lay_out(type, size, kPlanar, {kCacheLineBytes / element_bytes(type), 3, 3});
+  const Index line = kCacheLineBytes / element_bytes(type);
+  Extents room = size;
+  // A filter that slides down a plane reads many rows at once.
+  if (format == WindowFormat::kPlanar && part.filter.size[kHeight] > 1 && size[kWidth] > 4 * line) {
+    room[kWidth] = (ceil_divide(size[kWidth], line) | 1) * line;
+  }
+  const Layout layout = interleaved ? lay_out(type, room, kInterleaved, {.skewed_axes = 2})
+                                    : lay_out(type, room, kPlanar, {line, 3, 3});
   run_ = layout.tensor;
+  run_.size = size;
   elements_ = layout.elements * runs;
   Index run_stride = interleaved ? layout.elements : run_.stride[kChannel];
   if (!interleaved) {

@@ -116,8 +116,9 @@ FASTCONV_INLINE void finish_positions(const Slide& slide, const LaneSpan<T>& spa
   FASTCONV_UNROLL
   for (const Vector<T>& sum : sums) {
     store(output, sum);
-    // The next tile's stores would otherwise each wait for their line: worth 15% at 3x3.
-    __builtin_prefetch(output + 8 * step, 1);
+    // The next tile's stores would otherwise each wait for their line: worth 15% at 3x3. A few
+    // lines further on, it cannot share a cache set with this store whatever the step.
+    __builtin_prefetch(output + 8 * step + 3 * kCacheLineBytes / sizeof(T), 1);
     output = opaque(output + step);
   }
 }

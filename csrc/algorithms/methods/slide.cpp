@@ -147,7 +147,12 @@ class SlideMethod final : public Method, public GradientMethod {
   bool planar() const { return is_.lanes == kWidth; }
 
   bool reads_in_place(const Context& context, const Correlation& part) const {
-    return part.input.type == context.type && !reads_padding(part) &&
+    // The inputs of one tile would evict each other from L1 before their next tap.
+    constexpr Index kCrowdedBytes = 1024;
+    const bool crowded = part.taps() > 1 &&
+                         context.bytes(part.input.stride[is_.sliding]) % kCrowdedBytes == 0 &&
+                         part.input.size[is_.sliding] > 1;
+    return part.input.type == context.type && !reads_padding(part) && !crowded &&
            (is_.shared == Shared::kInput ? part.input.contiguous_along(kChannel)
                                          : accepts(context, window_in_place(part).first_tap));
   }
