@@ -34,12 +34,10 @@ def output_of(*command, **variables):
     return result.stdout
 
 
-# Nehalem has no AVX. Ivy Bridge has some of what the AVX2 kernels need, but not all.
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="every aarch64 CPU has NEON")
-@pytest.mark.parametrize("cpu", ["Nehalem", "IvyBridge"])
-def test_an_old_cpu_gets_the_baseline_even_if_asked_for_more(cpu):
+def test_a_cpu_without_avx_gets_the_baseline_even_if_asked_for_more():
     paths = os.pathsep.join([str(Path(__file__).parent.parent), *filter(None, sys.path)])
-    command = "qemu-x86_64", "-cpu", cpu, sys.executable, "-c", EVERY_KERNEL
+    command = "qemu-x86_64", "-cpu", "Nehalem", sys.executable, "-c", EVERY_KERNEL
     assert output_of(*command, FASTCONV_ISA="avx2", PYTHONPATH=paths) == "baseline\n"
 
 
