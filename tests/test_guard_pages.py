@@ -17,6 +17,7 @@ from layers import (
     Layer,
     assert_equal,
     bind,
+    check_exact,
     plan,
     small_integers,
     tuned,
@@ -77,3 +78,12 @@ def test_no_access_outside_an_array(way, dtype, isa):
             check_guarded(call)
             checked += 1
     assert checked
+
+
+@pytest.mark.parametrize("l2", [2**12, 2**14, 2**16])
+@pytest.mark.parametrize("method", ["channel_gemm", "pixel_gemm", "channel_slide", "pixel_slide"])
+def test_a_last_filter_block_narrower_than_a_vector(method, l2, isa):
+    layer = Layer((3, 7), inputs=17, outputs=67, batch=1)
+    with tuned(method=method, l2=l2):
+        check_guarded(bind(layer, "forward", small_integers(layer), algorithm="direct"))
+        check_exact(layer, [("forward", "direct")])

@@ -41,7 +41,10 @@ class SlideMethod final : public Method, public GradientMethod {
   }
 
   bool accepts(const Context& context, const Tensor& output) const override {
-    return output.stride[is_.lanes] == 1 && output.size[is_.lanes] >= context.lanes();
+    // Stores are whole vectors, so even the channels of the last filter block must fill one.
+    const Index size = output.size[is_.lanes];
+    const Index rest = is_.lanes == kChannel ? size % context.schedule.filter_block : 0;
+    return output.stride[is_.lanes] == 1 && (rest > 0 ? rest : size) >= context.lanes();
   }
 
   Layout output_layout(const Context& context, const Extents& size) const override {
