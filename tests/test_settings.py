@@ -74,7 +74,7 @@ def test_affinity_and_cgroup_quota(membership, files, cpus, tmp_path, monkeypatc
     for name, text in {**files, "membership": membership}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert usable_cpus(tmp_path, tmp_path / "membership") == cpus
+    assert usable_cpus(str(tmp_path), str(tmp_path / "membership")) == cpus
 
 
 @pytest.mark.parametrize(

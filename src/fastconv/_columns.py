@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,8 +22,7 @@ _BLOCK_ELEMENTS = 2**18
 _Index = tuple[int | slice, ...]
 
 
-@dataclass(frozen=True)
-class _Patches:
+class _Patches(NamedTuple):
     """Where the windows lie on an image."""
 
     layout: Layout

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
 
-CGROUP_ROOT = Path("/sys/fs/cgroup")
-CGROUP_MEMBERSHIP = Path("/proc/self/cgroup")
+# Plain strings, since pathlib would be a fifth of the time that importing the package takes.
+CGROUP_ROOT = "/sys/fs/cgroup"
+CGROUP_MEMBERSHIP = "/proc/self/cgroup"
 
 
-def usable_cpus(root: Path = CGROUP_ROOT, membership: Path = CGROUP_MEMBERSHIP) -> int:
+def usable_cpus(root: str = CGROUP_ROOT, membership: str = CGROUP_MEMBERSHIP) -> int:
     """The smaller of the CPU affinity and the tightest cgroup quota, rounded up."""
     if hasattr(os, "sched_getaffinity"):
         affinity = len(os.sched_getaffinity(0))
@@ -18,27 +18,28 @@ def usable_cpus(root: Path = CGROUP_ROOT, membership: Path = CGROUP_MEMBERSHIP) 
     return min([affinity, *filter(None, quotas)])
 
 
-def _cgroup_directories(root: Path, membership: Path) -> Iterator[Path]:
+def _cgroup_directories(root: str, membership: str) -> Iterator[str]:
     """The process's cgroups and their ancestors, any of which may set a limit.
 
     A container often has its own cgroup mounted as the root, so the roots are always tried.
     """
-    yield from (root, root / "cpu", root / "cpu,cpuacct")
+    yield from (root, f"{root}/cpu", f"{root}/cpu,cpuacct")
     for line in _read(membership).splitlines():
         _, _, rest = line.partition(":")
         controllers, _, name = rest.partition(":")
         if controllers and "cpu" not in controllers.split(","):
             continue
-        mounts = {root / controllers, root / "cpu"} if controllers else {root}  # v1, else v2
-        group = PurePosixPath(name.lstrip("/"))
-        if ".." not in group.parts:
-            yield from (mount / path for mount in mounts for path in (group, *group.parents))
+        mounts = {f"{root}/{controllers}", f"{root}/cpu"} if controllers else {root}  # v1, else v2
+        parts = [part for part in name.split("/") if part]
+        if ".." not in parts:
+            for depth in range(len(parts) + 1):
+                yield from ("/".join([mount, *parts[:depth]]) for mount in mounts)
 
 
-def _quota(directory: Path) -> int | None:
-    words = _read(directory / "cpu.max").split() or [
-        _read(directory / "cpu.cfs_quota_us"),
-        _read(directory / "cpu.cfs_period_us"),
+def _quota(directory: str) -> int | None:
+    words = _read(f"{directory}/cpu.max").split() or [
+        _read(f"{directory}/cpu.cfs_quota_us"),
+        _read(f"{directory}/cpu.cfs_period_us"),
     ]
     try:
         quota, period = map(int, words)
@@ -47,8 +48,9 @@ def _quota(directory: Path) -> int | None:
     return -(-quota // period) if quota > 0 and period > 0 else None
 
 
-def _read(path: Path) -> str:
+def _read(path: str) -> str:
     try:
-        return path.read_text(encoding="utf-8", errors="replace")
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read()
     except OSError:
         return ""

@@ -1,6 +1,6 @@
 """Lengths and paddings along one spatial axis, forward and transposed."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from ._arguments import LIMIT, Options, integer, per_axis, show
 from ._types import Shape
@@ -8,8 +8,7 @@ from ._types import Shape
 _PADDING_NAMES = ("valid", "same", "full", "causal")
 
 
-@dataclass(frozen=True)
-class Window:
+class Window(NamedTuple):
     """How the filter moves along one axis."""
 
     kernel: int

@@ -1,6 +1,5 @@
 """Data and filter formats: which axis of an array means what."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from ._arguments import show, text
@@ -25,8 +24,7 @@ class FilterSizes(NamedTuple):
     kernel: Shape
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(NamedTuple):
     """The axis order of one call's arrays."""
 
     rank: int  # spatial axes

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from . import _arguments
 from ._arguments import LIMIT, Options
@@ -15,8 +16,7 @@ class MismatchError(ValueError):
     """Arguments that are each well formed but do not fit together; another format might."""
 
 
-@dataclass(frozen=True)
-class Filter:
+class Filter(NamedTuple):
     """A filter's shape, with the options that say how it is laid out and applied."""
 
     name: str
@@ -34,8 +34,7 @@ class Filter:
         return f"{self.name} {self.shape}, read as {self.layout.filter_format},"
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     """A forward convolution's sizes, and the shape of whichever of its arrays is wanted."""
 
     filter: Filter
@@ -59,8 +58,7 @@ class Function:
     resolve: Callable[["Request"], Problem]
 
 
-@dataclass(frozen=True)
-class Request:
+class Request(NamedTuple):
     """A call as it was made, with shapes in place of arrays."""
 
     function: Function

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 
 from . import _arguments
 from ._arguments import Options
@@ -50,16 +49,16 @@ def _alternatives(request: Request) -> Iterator[tuple[Request, str]]:
         *_other_data_formats(options, layout, data_name, data),
         *_other_groups(options, layout, data, shape),
     ):
-        yield replace(request, options=changed), advice
+        yield request._replace(options=changed), advice
 
     sizes = layout.filter_sizes(shape)
     if layout.filter_format.endswith("IO") and sizes.inputs == options.groups and sizes.outputs > 1:
         grouped = (*shape[:-2], 1, sizes.inputs * sizes.outputs)
         advice = f"{name} is depthwise as (..., channels, multiplier): reshape it to {grouped}"
         if request.function is BACKPROP_FILTER:
-            yield replace(request, options=options._replace(result_shape=grouped)), advice
+            yield request._replace(options=options._replace(result_shape=grouped)), advice
         else:
-            yield replace(request, second=grouped), advice
+            yield request._replace(second=grouped), advice
 
 
 def _other_filter_formats(
@@ -82,7 +81,7 @@ def _other_filter_formats(
 def _other_data_formats(
     options: Options, layout: Layout, name: str, shape: Shape
 ) -> Iterator[tuple[Options, str]]:
-    other = replace(layout, channels_last=not layout.channels_last)
+    other = layout._replace(channels_last=not layout.channels_last)
     changed = options._replace(data_format=other.data_format)
     advice = (
         f"{name} has {shape[other.channel_axis]} channels on axis {other.channel_axis}: "
