@@ -65,4 +65,5 @@ $(VENV)/.extra-%: pyproject.toml | build
 	$(EXTRA) $* > $@
 	$(PIP) -r $@
 
+include tests/distribution/checks.mk
 include tests/native/checks.mk

@@ -1,5 +1,6 @@
 """Fast CPU convolutions, their gradients and their transposes, for NumPy arrays."""
 
+from . import _threadpoolctl  # noqa: F401 (imported for its effect)
 from ._columns import col2im, im2col
 from ._explain import Plan, explain
 from ._operations import conv, conv_backprop_filter, conv_backprop_input, conv_transpose
