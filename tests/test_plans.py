@@ -73,8 +73,9 @@ def test_a_tiny_call_stays_on_its_thread():
         (1, 4, 64 * MIB, "col2im_contraction"),  # too few images to go round
         (3, 4, 64 * MIB, "col2im_contraction"),
         (8, 4, 64 * MIB, "col2im_shards"),  # whole images divide evenly
-        (8, 4, MIB // 16, "col2im_shards"),
-        (5, 4, MIB // 16, "col2im_contraction"),  # uneven, and an image is worth sharing
+        (8, 4, MIB // 4, "col2im_shards"),
+        (8, 4, MIB // 16, "col2im_contraction"),  # the filter alone fills L2
+        (5, 4, MIB // 4, "col2im_contraction"),  # uneven, and an image is worth sharing
         (5, 4, 64 * MIB, "col2im_shards"),  # uneven, but it is not
         (1, 1, MIB // 16, "col2im_contraction"),
     ],

@@ -78,6 +78,9 @@ class Search {
         subject_.context(schedule).bytes(product(schedule.chunk, kReductionAxes));
     Index wanted = subject_.machine.caches.level2 / 4 / per_output;
     if (schedule.method == MethodKind::kWinograd) wanted = kWinogradOutputs;
+    // A block one tile wide is read front to back, which is the fastest way out of memory.
+    if (subject_.is_bound_by_filter() && schedule.method != MethodKind::kPixelGemm)
+      wanted = granule_[kChannel];
     Index& outputs = schedule.block[kChannel];
     schedule.filter_block = even_block(outputs, wanted, granule_[kChannel]);
     outputs = round_up(outputs, schedule.filter_block);

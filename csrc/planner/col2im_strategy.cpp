@@ -3,9 +3,9 @@
 namespace fastconv {
 
 // TensorFlow's rule is to contract when the batch is 1 or an image's work per thread fills L2.
-// With whole images' columns that is nearly always. Here columns live in L1, so an image's work is
-// its dy and dx; and since neither strategy is faster when images divide evenly among threads
-// (`python -m bench col2im`), L2 decides only when they do not.
+// With whole images' columns that is nearly always. Here columns live in L1, and timing both
+// strategies (`python -m bench col2im`) leaves two cases where contraction wins: the filter alone
+// fills L2, or large images do not divide evenly among the threads.
 Col2imStrategy choose_col2im_strategy(const Subject& subject) {
   const auto& [table, caches, threads] = subject.machine;
   const Correlation& correlation = subject.correlation;
@@ -20,6 +20,10 @@ Col2imStrategy choose_col2im_strategy(const Subject& subject) {
   if (batch == 1 || batch < threads) {
     return {false, shard_size,
             "there are too few images to give each thread its own, so threads share them"};
+  }
+  if (filter_bytes >= caches.level2) {
+    return {false, shard_size,
+            "the filter fills L2, so each thread keeps a part of it for several images"};
   }
   if (batch % threads != 0 && (image_bytes + filter_bytes) / threads >= caches.level2) {
     return {

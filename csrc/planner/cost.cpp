@@ -21,6 +21,9 @@ constexpr double kStreamedByte = 1.0 / 32;
 constexpr double kBurst = 20;
 // Writing a packed filter where other cores will read it.
 constexpr double kSharedByte = 1.0 / 12;
+// Reading a filter that was packed in an earlier call. The other layers of a network have pushed
+// it out to memory, and only half of the wait is hidden.
+constexpr double kColdByte = 1.0 / 8;
 // Slicing a problem for a task, and handing tasks to workers that are still spinning.
 constexpr double kTask = 500;
 constexpr double kParallelSection = 10000;
@@ -108,6 +111,8 @@ Estimate estimate_correlation(const Subject& subject, Schedule schedule) {
       if (pack_ahead && !subject.filter_is_packed) {
         const double total = shares * (packing + task.packed_bytes * kSharedByte);
         cycles += elapsed({slots, total, total / static_cast<double>(slots)}, threads);
+      } else if (pack_ahead) {
+        cycles += shares * task.packed_bytes * kColdByte / threads;
       }
       keep_if_faster(best, {schedule, cycles, count, threads, scratch});
     }

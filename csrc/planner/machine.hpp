@@ -31,6 +31,14 @@ struct Subject {
     return {*machine.table, accumulator_type(correlation.output.type), schedule};
   }
 
+  // Inference on few pixels with a large filter, where reading it takes as long as the arithmetic.
+  bool is_bound_by_filter() const {
+    constexpr Index kMostPixels = 256;
+    const Tensor& filter = correlation.filter;
+    return filter_is_packed && correlation.pixels() <= kMostPixels &&
+           filter.elements() > machine.caches.level2 / element_bytes(filter.type);
+  }
+
   Extents granule(const Schedule& schedule) const {
     return is_filter_gradient ? gradient_method_for(schedule.method).granule(context(schedule))
                               : method_for(schedule.method).granule(context(schedule));

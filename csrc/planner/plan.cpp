@@ -75,6 +75,12 @@ std::vector<Estimate> rank_methods(Subject subject, const Request& request) {
   for (const MethodKind method : {MethodKind::kWinograd, MethodKind::kCol2im}) {
     if (auto_may_choose(subject, method)) estimates.push_back(best_schedule(subject, method));
   }
+  if (auto_may_choose(subject, MethodKind::kWinograd) && subject.is_bound_by_filter()) {
+    // Tiles of one row save less, but their transformed filter is half the size.
+    const Estimate flat =
+        choose_blocks(subject, order_sums(subject, MethodKind::kWinograd, TileShape::kOneRow));
+    estimates[1] = std::min(estimates[1], flat, faster);
+  }
   std::stable_sort(estimates.begin(), estimates.end(), faster);
   return estimates;
 }

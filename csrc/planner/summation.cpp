@@ -137,7 +137,7 @@ std::optional<std::string> objection(const Subject& subject, MethodKind method) 
   return std::nullopt;
 }
 
-Schedule order_sums(const Subject& subject, MethodKind method) {
+Schedule order_sums(const Subject& subject, MethodKind method, TileShape tiles) {
   Schedule schedule{.method = method};
   Correlation plain = scheduled_phase(subject.correlation, schedule, 0);
   plain.output.size = task_space(subject.correlation, schedule);
@@ -148,7 +148,7 @@ Schedule order_sums(const Subject& subject, MethodKind method) {
         is_sliding(method) && (axis == kHeight) == (method == MethodKind::kPixelSlide);
     // A sliding filter needs a few positions on each lattice to gain from it.
     if (slides && plain.output.size[axis] >= 4 * period) schedule.lattice[axis] = period;
-    if (method == MethodKind::kWinograd) {
+    if (method == MethodKind::kWinograd && (axis == kWidth || tiles == TileShape::kBest)) {
       schedule.lattice[axis] = period;
       schedule.tile[axis] = best_tile(plain, axis, period);
     }
