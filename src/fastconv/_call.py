@@ -49,7 +49,12 @@ cache: dict[tuple[object, ...], Call] = {}
 
 
 def prepare(
-    function: Function, first: Array, second: Array, values: tuple[Any, ...], packed: bool
+    function: Function,
+    first: Array,
+    second: Array,
+    values: tuple[Any, ...],
+    packed: bool,
+    threads: int | None = None,
 ) -> Call:
     """Find or make the Call. `values` are the caller's options, in the order of Options."""
     # As keys, 1, 1.0 and True are equal and lists are unhashable. Marshalling tells types apart at
@@ -58,7 +63,7 @@ def prepare(
         spelling = marshal.dumps(values, _MARSHAL_VERSION)
     except ValueError:
         spelling = None
-    threads = get_num_threads()
+    threads = threads or get_num_threads()
     key = (
         spelling,
         function,

@@ -22,13 +22,19 @@ def operands(function: Function, first: Any, second: Any) -> tuple[Array, Array,
 
 
 def execute(
-    function: Function, first: Any, second: Any, bias: Any, out: Any, options: tuple[object, ...]
+    function: Function,
+    first: Any,
+    second: Any,
+    bias: Any,
+    out: Any,
+    options: tuple[object, ...],
+    threads: int | None = None,
 ) -> Array:
     """Run one operation. Small calls spend most of their time here, so it is kept flat."""
     packed = packing = None
     if type(first) is not ndarray or type(second) is not ndarray:
         first, second, packed = operands(function, first, second)
-    call = prepare(function, first, second, options, packed is not None)
+    call = prepare(function, first, second, options, packed is not None, threads)
     if bias is not None:
         bias = as_bias(bias, call.bias_shape, call.accumulator)
     destination = None if out is None else check_out(out, call.shape, call.dtype)
