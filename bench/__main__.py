@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from bench import accuracy, machine
+from bench import accuracy, chunked, machine
 from bench.errors import UsageError
 from bench.output import write_output
 from bench.results import load_report
@@ -28,7 +28,8 @@ def main(arguments: list[str]) -> int:
         arguments = ["layers", *arguments]
     options = _parser().parse_args(arguments)
     options.command_line = shlex.join(["python", "-m", "bench", *arguments])
-    action = {"accuracy": accuracy.run, "report": _redraw}.get(options.command, _measure)
+    actions = {"accuracy": accuracy.run, "dask": chunked.run, "report": _redraw}
+    action = actions.get(options.command, _measure)
     try:
         return action(options)
     except (UsageError, OSError) as error:
@@ -75,6 +76,9 @@ def _parser() -> argparse.ArgumentParser:
         add("--output", type=Path, default=Path("build/bench", name), help="(%(default)s)")
     accuracy.add_arguments(
         commands.add_parser("accuracy", help=accuracy.__doc__, description=accuracy.__doc__)
+    )
+    chunked.add_arguments(
+        commands.add_parser("dask", help=chunked.__doc__, description=chunked.__doc__)
     )
     report = commands.add_parser("report", help="Redraws the tables and charts of a saved run.")
     report.add_argument("results", type=Path, help="a results.json")

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-LIBRARIES = ["autograd", "onnx", "scipy", "tensorflow", "torch"]
+LIBRARIES = ["autograd", "dask", "onnx", "scipy", "tensorflow", "torch"]
 
 
 def run_without_libraries(code):
@@ -18,7 +18,7 @@ def test_three_fronts_need_no_library():
     assert result.returncode == 0, result.stderr
 
 
-@pytest.mark.parametrize("front", ["autograd", "onnx"])
+@pytest.mark.parametrize("front", ["autograd", "dask", "onnx"])
 def test_the_others_name_their_extra(front):
     result = run_without_libraries(f"import fastconv.compat.{front}")
     assert f"pip install 'fastconv[{front}]'" in result.stderr

@@ -1,0 +1,219 @@
+"""The Dask front against the in-memory calls. Small whole numbers make every sum exact."""
+
+import itertools
+
+import dask
+import dask.array as da
+import distributed
+import ml_dtypes
+import numpy as np
+import pytest
+import zarr
+from bench.__main__ import main
+from examples import zarr_volume
+
+import fastconv
+import test_package
+from fastconv import _call
+from fastconv.compat import dask as lazy
+
+
+def numbers(random, shape, dtype=np.float32):
+    return random.integers(-3, 4, shape).astype(dtype)
+
+
+def chunked(random, array, most=2):
+    """Uneven chunks, some of them empty."""
+    cuts = (sorted(random.integers(0, n + 1, random.integers(most + 1))) for n in array.shape)
+    edges = ([0, *inner, n] for inner, n in zip(cuts, array.shape, strict=True))
+    return da.from_array(array, tuple(tuple(np.diff(axis).tolist()) for axis in edges))
+
+
+def check(name, arguments, chunk, **options):
+    expected = getattr(fastconv, name)(*arguments, **options)
+    arguments = [chunk(a) if isinstance(a, np.ndarray) else a for a in arguments]
+    result = getattr(lazy, name)(*arguments, **options)
+    assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+    np.testing.assert_array_equal(result.compute(), expected, strict=True)
+
+
+def check_passes(random, x, w, chunk, **options):
+    dy = numbers(random, fastconv.conv(x, w, **options).shape, x.dtype)
+    axis = 1 if options.get("data_format") == "channels_first" else -1
+    bias = numbers(random, dy.shape[axis], x.dtype)
+    check("conv", (x, w, bias), chunk, activation="relu", **options)
+    check("conv_backprop_input", (dy, w, x.shape), chunk, **options)
+    check("conv_backprop_filter", (dy, x, w.shape), chunk, **options)
+    if options.get("padding") != "causal":
+        bias = numbers(random, x.shape[axis], x.dtype)
+        check("conv_transpose", (dy, w, bias), chunk, output_shape=x.shape, **options)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_chunking(seed):
+    random = np.random.default_rng(seed)
+    rank = (1, 1, 1, 2, 2, 3)[seed % 6]
+    kernel, stride, dilation = random.integers(1, 4, (3, rank))
+    size = (kernel - 1) * dilation + random.integers(1, 24 // rank, rank)
+    batch, groups, inputs, outputs = random.integers(1, 4, 4)
+    x = numbers(random, (batch, *size, groups * inputs))
+    w = numbers(random, (*kernel, inputs, groups * outputs))
+    pairs = random.integers(0, 9, (rank, 2)).tolist()
+    padding = ("valid", "same", "full", "causal", pairs)[seed % 5]
+    options = {"stride": stride, "dilation": dilation, "padding": padding, "groups": groups}
+    if random.integers(2):
+        x, w = np.moveaxis(x, -1, 1), np.moveaxis(w, (-1, -2), (0, 1))
+        options["data_format"] = "channels_first"
+    check_passes(random, x, w, lambda a: chunked(random, a, 4 - rank), **options)
+
+
+def test_chunks_smaller_than_the_halo():
+    random = np.random.default_rng(0)
+    x, w = numbers(random, (1, 16, 2)), numbers(random, (4, 1, 2))
+    check_passes(random, x, w, lambda a: da.from_array(a, 1), dilation=3, padding="same", groups=2)
+
+
+@pytest.mark.parametrize("padding", ["valid", "same", "full", [(0, 3)]])
+def test_transposed_lengths(padding):
+    random = np.random.default_rng(0)
+    for taps, (stride, dilation), extra in itertools.product((1, 2), [(1, 3), (4, 1)], (None, 2)):
+        arrays = numbers(random, (1, 7, 1)), numbers(random, (taps, 1, 1))
+        options = {"stride": stride, "dilation": dilation, "output_padding": extra}
+        check("conv_transpose", arrays, lambda a: da.from_array(a, 2), padding=padding, **options)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, ml_dtypes.bfloat16, np.int8, np.int32, ">f8"])
+def test_dtypes_round_once_and_wrap(dtype):
+    random = np.random.default_rng(0)
+    scale = 30001 if dtype is np.int32 else 13
+    x, dy = (scale * random.integers(0, 4, (2, 1, 60, 2))).astype(dtype)
+    check("conv_backprop_filter", (dy, x, (3, 2, 2)), lambda a: da.from_array(a, 7), padding=1)
+    check("conv", (x, dy[0, :6].reshape(3, 2, 2)), lambda a: da.from_array(a, (1, 25, 1)))
+
+
+@pytest.mark.parametrize(
+    ("x_shape", "w_shape"),
+    [
+        ((0, 6, 2), (3, 2, 2)),
+        ((1, 0, 2), (3, 2, 2)),
+        ((1, 6, 0), (3, 0, 2)),
+        ((1, 6, 2), (3, 2, 0)),
+    ],
+)
+@pytest.mark.parametrize("padding", [1, 4])
+def test_empty_operands(x_shape, w_shape, padding):
+    random = np.random.default_rng(0)
+    x, w = numbers(random, x_shape), numbers(random, w_shape)
+    check_passes(random, x, w, lambda a: da.from_array(a, 2), padding=padding)
+
+
+@pytest.mark.parametrize("groups", [1, 2])
+def test_packed_filter_and_filter_format(groups):
+    random = np.random.default_rng(0)
+    x = numbers(random, (1, 9, 4))
+    w = fastconv.PackedFilter(numbers(random, (4 // groups, 4, 3)))
+    for name in ("conv", "conv_transpose"):
+        check(name, (x, w), lambda a: da.from_array(a, 2), groups=groups, filter_format="IOW")
+
+
+def test_named_algorithms_suit_every_tile():
+    random = np.random.default_rng(0)
+    x, w = numbers(random, (1, 8, 8, 2)), numbers(random, (3, 3, 2, 2))
+    check("conv_transpose", (x, w), lambda a: da.from_array(a, 4), padding=1, algorithm="col2im")
+    result = lazy.conv(da.from_array(x, 4), w, padding=5, algorithm="winograd").compute()
+    expected = fastconv.conv(x, w, padding=5)
+    assert np.linalg.norm(result - expected) <= 5e-6 * np.linalg.norm(expected)
+
+
+def test_nothing_is_computed_early_and_chunks_are_kept():
+    x = da.zeros((1, 2**20, 2**18, 1), np.float32, chunks=(1, 2**18, 2**17, 1))
+    with dask.config.set(scheduler=lambda *_, **__: pytest.fail("computed")):
+        y = lazy.conv(x, da.ones((3, 3, 1, 1), chunks=1), da.ones(1), padding="same")
+        assert y.chunks == x.chunks
+        assert lazy.conv_backprop_filter(y, x, (3, 3, 1, 1), padding=1).shape == (3, 3, 1, 1)
+
+
+def test_a_stored_operand_is_read_late():
+    x = zarr.zeros((1, 8, 1), chunks=(1, 4, 1), dtype="float32")
+    y = lazy.conv(x, np.ones((3, 1, 1)))
+    x[:] = 2
+    np.testing.assert_array_equal(y.compute(), np.full((1, 6, 1), 6))
+
+
+def test_names_follow_the_arguments():
+    x, w = da.ones((1, 8, 1), chunks=4), np.ones((3, 1, 1))
+    results = [
+        lazy.conv(x, w),
+        lazy.conv(x, 2 * w),
+        lazy.conv(x, w, [1.0]),
+        lazy.conv(x, w, stride=2),
+        lazy.conv(x, fastconv.PackedFilter(w)),
+        lazy.conv(x, fastconv.PackedFilter(2 * w)),
+        lazy.conv_transpose(x, w),
+    ]
+    assert len({result.name for result in results}) == len(results)
+    assert lazy.conv(x, w.copy()).name == results[0].name
+
+
+def test_a_filter_gradient_is_a_tree():
+    x = da.ones((70, 4, 1), chunks=(1, 4, 1))
+    graph = lazy.conv_backprop_filter(x, x, (1, 1, 1)).dask
+    assert max(map(len, graph.get_all_dependencies().values())) == 8
+
+
+def test_tasks_use_one_thread_and_leave_the_setting():
+    fastconv.set_num_threads(4)
+    x = da.ones((2, 64, 64, 32), np.float32, chunks=(1, 64, 64, 32))
+    w = np.ones((3, 3, 32, 32), np.float32)
+    assert fastconv.explain(fastconv.conv, x[:1].compute(), w).threads > 1
+    results = lazy.conv(x, w), lazy.conv_backprop_filter(x, x, w.shape, padding=1)
+    _call.cache.clear()
+    dask.compute(*results)
+    assert {call.operation.threads for call in _call.cache.values()} == {1}
+    assert fastconv.get_num_threads() == 4
+
+
+def test_bad_arguments_are_refused_at_once():
+    x, w = da.ones((2, 8, 3), chunks=2), np.ones((3, 3, 1))
+    with pytest.raises(ValueError, match="x has 2 channels"):
+        lazy.conv(x[..., :2], w)
+    with pytest.raises(ValueError, match=r"x\.compute_chunk_sizes"):
+        lazy.conv(x[x[:, 0, 0] > 0], w)
+    with pytest.raises(ValueError, match="bias must have shape"):
+        lazy.conv(x, w, da.ones(2))
+    with pytest.raises(TypeError, match="x is a masked array"):
+        lazy.conv(da.ma.masked_less(x, 0), w)
+    with pytest.raises(TypeError, match="w has dtype object"):
+        lazy.conv(x, None)
+    with pytest.raises(TypeError, match="can only stand for w"):
+        lazy.conv(fastconv.PackedFilter(w), w)
+
+
+def test_examples_in_the_manual():
+    # Not among the other pages, which must pass without Dask.
+    test_package.test_examples_in_the_manual("docs/dask.md")
+
+
+def test_benchmark_checks_its_results(capsys):
+    assert main(["dask", "--chunk", "1", "--threads", "1"]) == 0
+    assert capsys.readouterr().out.count("x |\n") == 5
+
+
+def test_cluster_of_two_processes(tmp_path):
+    random = np.random.default_rng(0)
+    x, w = numbers(random, (2, 12, 10, 4)), numbers(random, (3, 3, 2, 4))
+    source, result = tmp_path / "source.zarr", tmp_path / "result.zarr"
+    with (
+        dask.config.set({"temporary-directory": str(tmp_path)}),
+        zarr_volume.local_cluster(workers=2, memory_limit=0) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        assert list(client.nthreads().values()) == [1, 1]
+        options = {"stride": 2, "padding": "same", "groups": 2}
+        check_passes(random, x, w, lambda a: da.from_array(a, (2, 5, 6, 3)[-a.ndim :]), **options)
+        check("conv", (x, fastconv.PackedFilter(w)), lambda a: da.from_array(a, 6), **options)
+        zarr_volume.write_noise(source, (12, 8, 8), 6)
+        zarr_volume.smooth(source, result)
+    volume = zarr.open_array(source)[:][None, ..., None]
+    expected = fastconv.conv(volume, zarr_volume.binomial_filter(), padding="same")
+    np.testing.assert_array_equal(zarr.open_array(result)[:], expected[0, ..., 0])
