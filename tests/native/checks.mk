@@ -16,10 +16,10 @@ NATIVE_CHECKS := check-address check-threads check-other-machine check-old-cpu
 ADDRESS_RUNTIME = $(firstword $(wildcard $(foreach name,asan asan-$(shell uname -m), \
 	$(shell clang++ -print-file-name=libclang_rt.$(name).so))))
 
-# Left out under the sanitizers: tests of Python code alone, and those of the process as a whole,
-# whose memory, forks and timing the sanitizers change.
+# Left out under the sanitizers: tests of Python code alone, those of the process as a whole, whose
+# memory, forks and timing the sanitizers change, and the slow comparisons of bits.
 UNSANITIZED_TESTS := peers test_bench* test_compat* test_example* test_foreign* test_package* \
-	test_process*
+	test_process* test_determinism* distribution
 
 # $(call build_variant,directory,options,targets)
 build_variant = "$(BIN)/cmake" -S . -B build/$(1) -G Ninja --log-level=WARNING \
