@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastconv
-from fastconv import _arrays, _fastconv
+from fastconv import _fastconv, _results
 from layers import COL2IM, METHODS, PASSES, TINY_CACHES
 
 CLEAN = (ValueError, TypeError, MemoryError)
@@ -52,7 +52,7 @@ VALID = {
 @given(st.data())
 def test_public_functions(function, monkeypatch, data):
     # Whether a huge result is refused must not depend on the machine's memory.
-    monkeypatch.setattr(_arrays, "_IMPOSSIBLE_BYTES", 2**24)
+    monkeypatch.setattr(_results, "_IMPOSSIBLE_BYTES", 2**24)
     names = list(inspect.signature(function).parameters)
     changes = data.draw(st.dictionaries(st.sampled_from(names), anything, min_size=1, max_size=2))
     try:

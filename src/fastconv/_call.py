@@ -11,10 +11,10 @@ import numpy as np
 
 from . import _arguments, _dtypes, _fastconv
 from ._arguments import Options
-from ._arrays import ALIGNED_FROM_BYTES, aligned_empty, check_allocatable
 from ._dtypes import DType
 from ._fastconv import get_isa, get_num_threads
 from ._problem import Function, Problem, Request
+from ._results import ALIGNED_FROM_BYTES, aligned_empty, check_allocatable
 from ._slips import resolve
 from ._types import Array, Shape
 

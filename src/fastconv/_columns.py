@@ -9,10 +9,11 @@ from numpy.typing import ArrayLike
 
 from . import _arguments, _dtypes
 from ._arguments import Options, plain, plain_options
-from ._arrays import as_array, can_write_in_place, check_allocatable, check_out
+from ._arrays import as_array
 from ._geometry import Window, describe_lengths, parse_windows
 from ._layout import SPATIAL_LETTERS, Layout, parse_layout, spatial_rank
 from ._problem import MismatchError, check_whole_or_spatial, output_size
+from ._results import can_write_in_place, check_allocatable, check_out
 from ._types import Array, Integers, Padding, Shape
 
 # col2im sums this many elements at a time: few enough to stay in cache from tap to tap and to bound

@@ -4,10 +4,11 @@ from typing import Any
 
 from numpy import ndarray
 
-from ._arrays import as_array, as_bias, can_write_in_place, check_out, core_view, readable
+from ._arrays import as_array, as_bias, core_view, readable
 from ._call import prepare
 from ._packed_filter import PackedFilter
 from ._problem import Function
+from ._results import can_write_in_place, check_out
 from ._types import Array
 
 

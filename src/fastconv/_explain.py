@@ -7,9 +7,10 @@ from typing import ParamSpec
 
 from . import _operations, _problem
 from ._arguments import Options, show
-from ._arrays import as_bias, check_out
+from ._arrays import as_bias
 from ._call import prepare
 from ._execute import operands
+from ._results import check_out
 from ._types import Array, Pairs, Shape
 
 _Parameters = ParamSpec("_Parameters")

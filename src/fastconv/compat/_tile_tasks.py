@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._arguments import Options
-from .._arrays import aligned_empty, as_array
+from .._arrays import as_array
 from .._dtypes import DType
 from .._execute import execute
 from .._problem import BACKPROP_FILTER, CONV, TRANSPOSE
+from .._results import aligned_empty
 from .._types import Array, Shape
 from ._tiles import Region, Tile
 

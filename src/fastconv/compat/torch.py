@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._arguments import choice, per_axis, plain
-from .._arrays import as_array
+from .._arrays import as_array, check_bias_shape
 from .._columns import im2col
 from .._dtypes import native
 from .._operations import conv, conv_backprop_filter, conv_backprop_input, conv_transpose
@@ -276,11 +276,7 @@ def _complex_layer(
     result = apply_in_dtype(operation, x, w, np.promote_types(x.dtype, w.dtype))
     if bias is not None:
         bias = as_array(bias, "bias")
-        if bias.shape != result.shape[1:2]:
-            raise ValueError(
-                f"bias must have shape {result.shape[1:2]}, one entry per channel of the result, "
-                f"got {bias.shape}"
-            )
+        check_bias_shape(bias, result.shape[1:2])
         np.moveaxis(result, 1, -1)[...] += bias
     return result
 
