@@ -142,7 +142,7 @@ def output_size(size: Shape, name: str, windows: tuple[Window, ...], layout: Lay
             raise MismatchError(
                 f"{name} has size {size[axis]} on {layout.describe_axis(axis)}, too short for a "
                 f"kernel that spans {window.span} with padding {window.pads(size[axis])}: one "
-                f"output needs size {window.input_lengths(1).start} or more padding"
+                f"output needs size {window.input_lengths(1).start}, or else more padding"
             )
     return lengths
 

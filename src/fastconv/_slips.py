@@ -102,4 +102,5 @@ def _other_groups(
     inputs = layout.filter_sizes(shape).inputs
     counts = {c[layout.channel_axis] for c in candidates if len(c) == len(shape) and inputs}
     for groups in sorted({n // inputs for n in counts if type(n) is int and n % inputs == 0}):
-        yield options._replace(groups=groups), f"the convolution is grouped: pass groups={groups}"
+        kind = "grouped" if groups > 1 else "not grouped"
+        yield options._replace(groups=groups), f"the convolution is {kind}: pass groups={groups}"
