@@ -1,6 +1,7 @@
 """The package's public face: its names, its demonstration and the examples in its manual."""
 
 import doctest
+import importlib
 import re
 from pathlib import Path
 
@@ -10,6 +11,12 @@ import fastconv
 from fastconv import _demo
 
 ROOT = Path(__file__).parent.parent
+PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, language):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def test_everything_else_is_private():
@@ -18,19 +25,44 @@ def test_everything_else_is_private():
     assert public - {"compat"} == set(fastconv.__all__) - {"__version__"}
 
 
+@pytest.mark.parametrize("front", ["scipy", "tf", "torch"])
+def test_a_front_lists_all_that_it_defines(front):
+    module = importlib.import_module(f"fastconv.compat.{front}")
+    own = {
+        name
+        for name, value in vars(module).items()
+        if not name.startswith("_") and getattr(value, "__module__", None) == module.__name__
+    }
+    assert own == set(module.__all__)
+
+
 def test_version_matches_pyproject():
     assert f'\nversion = "{fastconv.__version__}"\n' in (ROOT / "pyproject.toml").read_text()
 
 
+# Dask's page runs with its front's tests, since these must pass without Dask.
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/reference.md", "docs/layouts.md", "docs/migrating.md"]
+    "page", [page for page in PAGES if blocks(page, "pycon") and page != "docs/dask.md"]
 )
 def test_examples_in_the_manual(page):
-    examples = "\n".join(re.findall(r"```pycon\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
+    examples = "\n".join(blocks(page, "pycon"))
     test = doctest.DocTestParser().get_doctest(examples, {}, page, page, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
     assert attempted
     assert not failed
+
+
+def test_the_manual_has_no_script_that_is_not_run():
+    assert [page for page in PAGES for _ in blocks(page, "(?:py|python)")] == ["docs/accuracy.md"]
+
+
+def test_the_script_on_outliers(capsys):
+    exec(*blocks("docs/accuracy.md", "python"), {})
+    rows = map(str.split, capsys.readouterr().out.splitlines())
+    errors = {(float(outlier), algorithm): float(error) for outlier, algorithm, error in rows}
+    assert errors[1, "direct"] == errors[1e30, "direct"] < 1e-5
+    assert errors[1, "winograd"] < 1e-4
+    assert errors[1e30, "winograd"] > 1e15
 
 
 @pytest.mark.parametrize(
