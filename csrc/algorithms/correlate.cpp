@@ -27,10 +27,9 @@ bool writes_in_place(const Context& context, const Tensor& output) {
 // Methods with pixels in the lanes would store each phase of a stride of 2 element by element.
 // Both phases of the width together make whole vectors.
 bool pairs_phases(const Context& context, const Correlation& whole) {
-  const MethodKind method = context.schedule.method;
-  return (method == MethodKind::kPixelGemm || method == MethodKind::kPixelSlide) &&
-         whole.transposed && whole.sampling[kWidth].stride == 2 &&
-         whole.sampling[kWidth].tap_period() == 2 && whole.filter.size[kWidth] > 1;
+  return has_pixels_in_lanes(context.schedule.method) && whole.transposed &&
+         whole.sampling[kWidth].stride == 2 && whole.sampling[kWidth].tap_period() == 2 &&
+         whole.filter.size[kWidth] > 1;
 }
 
 class Driver {
@@ -52,8 +51,7 @@ class Driver {
     }
     const Correlation& whole = call_.correlation;
     std::optional<ConstantOutput> gaps;
-    if (schedule_.method != MethodKind::kCol2im && !call_.repair &&
-        has_gaps_between_phases(whole)) {
+    if (!scatters(schedule_.method) && !call_.repair && has_gaps_between_phases(whole)) {
       gaps.emplace(context_.table, whole.output, call_.bias, call_.activation);
       // Blocks on a lattice do not own the gaps between their outputs.
       if (schedule_.lattice == kOnes) {
@@ -177,7 +175,7 @@ class Driver {
 
 Extents task_space(const Correlation& correlation, const Schedule& schedule) {
   Extents size = correlation.output.size;
-  if (correlation.transposed && schedule.method != MethodKind::kCol2im) {
+  if (correlation.transposed && !scatters(schedule.method)) {
     for (const Axis axis : kSpatialAxes) {
       size[axis] = ceil_divide(size[axis], correlation.sampling[axis].stride);
     }

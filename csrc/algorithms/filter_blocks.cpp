@@ -6,11 +6,11 @@
 namespace fastconv {
 
 Index scheduled_phase_count(const Correlation& correlation, const Schedule& schedule) {
-  return schedule.method == MethodKind::kCol2im ? 1 : phase_count(correlation);
+  return scatters(schedule.method) ? 1 : phase_count(correlation);
 }
 
 Correlation scheduled_phase(const Correlation& correlation, const Schedule& schedule, Index index) {
-  return schedule.method == MethodKind::kCol2im ? correlation : phase(correlation, index);
+  return scatters(schedule.method) ? correlation : phase(correlation, index);
 }
 
 FilterSlots::FilterSlots(const Context& context, const Correlation& correlation)

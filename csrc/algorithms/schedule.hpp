@@ -19,10 +19,18 @@ enum class MethodKind {
 constexpr int kDirectMethods = static_cast<int>(MethodKind::kWinograd);
 constexpr int kMethods = static_cast<int>(MethodKind::kCol2im) + 1;
 
+constexpr bool has_pixels_in_lanes(MethodKind method) {
+  return method == MethodKind::kPixelGemm || method == MethodKind::kPixelSlide;
+}
+
+// All other methods take a transposed correlation phase by phase.
+constexpr bool scatters(MethodKind method) { return method == MethodKind::kCol2im; }
+
 constexpr Extents kOnes = {1, 1, 1, 1, 1, 1};
 
 struct Schedule {
-  // These decide the order of every sum, and so the bits of the result.
+  // These decide the order of every sum, and so the bits of the result. A filter gradient does not
+  // sum over channels or taps; its chunk is the block of the filter that a task owns.
   MethodKind method = MethodKind::kChannelGemm;
   Extents chunk = kOnes;    // Input channels and taps that are summed in one go.
   Extents tile = kOnes;     // Winograd's outputs per tile.

@@ -151,20 +151,20 @@ void WindowCopy::count(Work& work, Index lanes, bool in_place) const {
   const auto bytes = static_cast<double>(elements_ * element_bytes(run_.type));
   work.add_scratch(bytes);
   work.hot_bytes += bytes;
-  Tensor source = part_.input;
+  // Several runs are taken to fill the gaps between one another's inputs.
+  Tensor touched = part_.input;
   for (const Axis axis : kSpatialAxes) {
-    const Index held =
-        run_.size[axis] + (window_.runs[axis] - 1) * part_.sampling[axis].dilation / steps_[axis];
-    const Index step = part_.filter.size[axis] == 1 || window_.runs[axis] == 1 ? steps_[axis] : 1;
-    source.narrow(
-        axis, clip({0, std::min(held * (steps_[axis] / step), run_.size[axis] * window_.runs[axis]),
-                    step},
-                   source.size[axis]));
+    const Index runs = window_.runs[axis];
+    const Index span =
+        (run_.size[axis] - 1) * steps_[axis] + (runs - 1) * part_.sampling[axis].dilation + 1;
+    const Range inputs = runs == 1 ? Range{0, run_.size[axis], steps_[axis]}
+                                   : Range{0, std::min(span, runs * run_.size[axis])};
+    touched.narrow(axis, clip(inputs, touched.size[axis]));
   }
-  work.add_traffic(source);
+  work.add_traffic(touched);
   if (in_place) return;
 
-  source = part_.input;
+  Tensor source = part_.input;
   Tensor destination = run_;
   for (const Axis axis : kSpatialAxes) {
     const Index count = std::min(run_.size[axis], ceil_divide(source.size[axis], steps_[axis]));

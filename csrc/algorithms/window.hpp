@@ -1,6 +1,6 @@
 // The inputs that one block of outputs reads. Kernels see them through a Window, which is either
 // the caller's array or a small copy with the padding, the type and the layout that they need.
-// This is the one place that deals with borders, strides and dilations.
+// So the direct kernels know nothing of borders, strides or dilations.
 #pragma once
 
 #include "algorithms/work.hpp"

@@ -191,7 +191,7 @@ class Copier {
       rows[row] = load_pieces(source + row * source_step, kPiece * source_step);
     }
     FASTCONV_UNROLL
-    for (int round = 0; round < kPiece / 2; ++round) {
+    for (int round = 0; round < __builtin_ctz(kPiece); ++round) {
       V mixed[kPiece];
       FASTCONV_UNROLL
       for (int row = 0; row < kPiece / 2; ++row) {

@@ -6,7 +6,7 @@
 namespace fastconv {
 namespace {
 
-// The sums, a vector of each column and one of a fill sixteen registers.
+// Twelve sums, three vectors of `b` and one of `a` fill sixteen registers.
 constexpr int kDotRows = 4;
 constexpr int kDotColumns = 3;
 
@@ -28,7 +28,7 @@ void dot_tile(const Gemm& gemm, Index row, Index column) {
 
   for (Index segment = 0; segment < gemm.segments; ++segment) {
     const T* b = static_cast<const T*>(gemm.b) + gemm.b_segments[segment] + column * b_step;
-    for (Index k = gemm.a_segments[segment], end = k + depth; k != end;) {
+    for (Index k = gemm.a_segments[segment], end = k + depth; k < end;) {
       Vector<T> b_values[Columns];
       FASTCONV_UNROLL
       for (int j = 0; j < Columns; ++j) b_values[j] = load(b + j * b_step);

@@ -6,14 +6,14 @@
 namespace fastconv {
 namespace {
 
-// The sums, one row of b and one broadcast of a fill the registers: 12 + 2 + 1 of sixteen, or
-// 24 + 4 + 1 of thirty-two.
+// The sums, one row of `b` and one broadcast element of `a` fill the registers: 12 + 2 + 1 of
+// sixteen, or 24 + 4 + 1 of thirty-two.
 constexpr int kTileRows = 6;
 constexpr int kTileVectors = kVectorRegisters / 8;
 constexpr int kMostTileVectors = kTileVectors > 3 ? kTileVectors : 3;
 
-// A tile one vector wide needs eight rows to keep two FMA units of latency four busy. One of
-// three vectors takes the place of a lone last vector, where it can.
+// A tile one vector wide needs eight rows to keep two FMA units of latency four busy. With sixteen
+// registers, a tile three vectors wide has room for four.
 constexpr int rows_for(Index vectors) {
   return vectors == 1 ? kNarrowTileRows : (vectors > kTileVectors ? 4 : kTileRows);
 }
@@ -141,7 +141,7 @@ class RaggedEdge {
     for (Index i = 0; i < rows && whole_.epilogue.accumulate; ++i) {
       copy_short<T, kColumns / 2>(buffer_ + i * kColumns, c + whole_.c_rows[row + i], columns_);
     }
-    kernel(edge_, {0, 0, 1});
+    kernel(edge_, {.row = 0, .first = 0, .end = columns_});
     for (Index i = 0; i < rows; ++i) {
       copy_short<T, kColumns / 2>(c + whole_.c_rows[row + i], buffer_ + i * kColumns, columns_);
     }
@@ -175,7 +175,7 @@ FASTCONV_INLINE void for_each_band(const Gemm& gemm, Index vectors, const Multip
   const Index height = gemm.rows / bands;
   const Index taller = gemm.rows - height * bands;
   const TileKernel kernels[] = {tile_kernel<T>(height, vectors),
-                                tile_kernel<T>(height + 1, vectors)};
+                                tile_kernel<T>(taller > 0 ? height + 1 : height, vectors)};
   for (Index band = 0, row = 0; band < bands; ++band) {
     const Index extra = band < taller ? 1 : 0;
     if (gemm.a_ahead != 0) fetch_rows<T>(gemm, row + height, row + 2 * height + 1);
@@ -184,13 +184,15 @@ FASTCONV_INLINE void for_each_band(const Gemm& gemm, Index vectors, const Multip
   }
 }
 
-// A band of a stays in L1 while b passes by, so c is written row by row, front to back.
+// A band of `a` stays in L1 while `b` passes by. The columns that do not fill a tile follow in a
+// second pass, with the height that suits their width.
 template <typename T>
 void gemm(const Gemm& gemm) {
   const bool ragged = gemm.columns % kLanes<T> != 0;
   const Index vectors = (gemm.columns + kLanes<T> - 1) / kLanes<T>;
   Index last = vectors % kTileVectors;
-  if (last == 0 && ragged) last = kTileVectors;
+  if (last == 0 && ragged) last = kTileVectors;  // A partial vector is always in the edge.
+  // A lone vector would be bound by its loads, so it joins the tile before it.
   if (last == 1 && vectors > 1 && kTileVectors == 2) last = 3;
   const Index edge = (vectors - last) * kLanes<T>;
 

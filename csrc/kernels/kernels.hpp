@@ -1,6 +1,6 @@
 // What the kernels offer. Each instruction set's object file exports one KernelTable and nothing
 // else. An inline function shared with other files could be merged into its AVX copy and crash an
-// older CPU, so this file holds plain structs only and the kernels use no library templates.
+// older CPU, so this file holds plain structs only and the kernels call no library functions.
 //
 // Pointers are untyped: the element type is that of the table entry, and offsets count elements.
 #pragma once
@@ -30,7 +30,7 @@ constexpr int kNarrowTileRows = 8;
 // c[c_rows[i] + j] = sum over segments s and k < depth of
 //     a[a_rows[i] + a_segments[s] + k * a_step] * b[b_segments[s] + k * b_step + j].
 // The offset tables let one kernel read image patches in place. Rows of b must be readable up to
-// a whole number of vectors.
+// a whole number of vectors. There is at least one row and one column.
 struct Gemm {
   Index rows;
   Index columns;
@@ -72,6 +72,10 @@ struct TapRun {
 
 // The longest run whose weights fit in sixteen registers beside the sums.
 constexpr int kLongestTapRun = 7;
+
+// A gradient takes lines together up to this many positions: enough to pay for each run's start
+// and end, and few enough that all runs find them in L1. An estimate, not a sweep.
+constexpr Index kPositionsTogether = 112;
 
 // Which operand of a sliding filter is one scalar for all lanes.
 enum class Shared { kNothing, kInput, kWeights };
@@ -132,7 +136,7 @@ struct Kernels {
   Index tile_columns;
   void (*gemm)(const Gemm&);
   // The same with b transposed: b[b_segments[s] + k + j * b_step]. The depth is a whole number of
-  // vectors and a_step is 1.
+  // vectors, a_step is 1, and the bias goes by column.
   void (*dot)(const Gemm&);
   void (*add_runs)(const AddRuns&);
   void (*activate)(void* values, Index count, Activation);
@@ -142,7 +146,8 @@ struct Kernels {
   // The rest is for floating-point types only.
   void (*winograd_input)(const Transform&);
   void (*winograd_evaluate)(const Transform&);
-  // Returns false if a result was not finite before the activation. It then is not finite after it.
+  // Returns false if a sum is not finite. Such a sum is stored as NaN or infinity, activation or
+  // not.
   bool (*winograd_combine)(const Transform&);
 };
 

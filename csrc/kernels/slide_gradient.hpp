@@ -91,9 +91,6 @@ void add_run_gradient(const Slide& arguments, const TapRun& run, Index first_lin
 
 template <typename T>
 void slide_gradient(const Slide& slide) {
-  // A few lines at a time: enough to pay for each run's start and end, and few enough that all
-  // runs find them in cache.
-  constexpr Index kPositionsTogether = 112;
   const Index together =
       slide.positions < kPositionsTogether ? kPositionsTogether / slide.positions : 1;
   with_constant<0, 2>(static_cast<int>(slide.shared), [&]<int Share>() {

@@ -13,6 +13,7 @@ namespace {
 
 // Half the limit, since the repair after Winograd holds a block of outputs twice.
 constexpr double kMostScratchBytes = kWorkspaceLimitBytes / 2.0 - (64 << 10);
+// Where the search starts: no benchmark layer chooses a box this large.
 constexpr Index kMostPixels = 1 << 14;
 // The longest chain of additions in a filter gradient's kernel. 256 equal float32 terms are
 // summed to within 4e-6.

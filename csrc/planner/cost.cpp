@@ -72,7 +72,8 @@ struct Tasks {
 };
 
 // The time until the last task ends. Cores do not run in step, so part of a task is lost even
-// when they divide evenly; on one thread, the same term keeps tasks short enough to interrupt.
+// when they divide evenly: a twelfth, a fifth and a third were timed. On one thread, the same term
+// keeps tasks short enough to interrupt.
 double elapsed(const Tasks& tasks, int threads) {
   if (threads == 1 || tasks.count == 1) return tasks.total_cycles + tasks.longest_cycles / 64;
   const auto rounds = static_cast<double>(ceil_divide(tasks.count, threads));
@@ -175,6 +176,7 @@ Estimate estimate(const Subject& subject, const Schedule& schedule) {
 }
 
 Index affordable_splits(const Subject& subject, Schedule schedule) {
+  // Enough tasks for a large machine, at a cost that two cores do not notice.
   constexpr Index kMostSplits = 64;
   constexpr double kAffordableShare = 0.02;
   schedule.splits = 2;

@@ -75,12 +75,6 @@ std::vector<Estimate> rank_methods(Subject subject, const Request& request) {
   for (const MethodKind method : {MethodKind::kWinograd, MethodKind::kCol2im}) {
     if (auto_may_choose(subject, method)) estimates.push_back(best_schedule(subject, method));
   }
-  if (auto_may_choose(subject, MethodKind::kWinograd) && subject.is_bound_by_filter()) {
-    // Tiles of one row save less, but their transformed filter is half the size.
-    const Estimate flat =
-        choose_blocks(subject, order_sums(subject, MethodKind::kWinograd, TileShape::kOneRow));
-    estimates[1] = std::min(estimates[1], flat, faster);
-  }
   std::stable_sort(estimates.begin(), estimates.end(), faster);
   return estimates;
 }
@@ -117,7 +111,7 @@ void apply_col2im_strategy(Subject subject, const Request& request, Plan& plan) 
   const int threads = plan.threads == 1 ? 1 : subject.machine.threads;
   subject.machine.threads = 1;
   plan.schedule.shard_size = strategy.shard_size;
-  static_cast<Estimate&>(plan) = choose_blocks(subject, plan.schedule);
+  plan = {choose_blocks(subject, plan.schedule), plan.algorithm, plan.reason};
   plan.tasks = subject.correlation.output.size[kBatch];
   plan.threads = static_cast<int>(std::min<Index>(threads, strategy.shard_size));
 }

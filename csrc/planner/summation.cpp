@@ -15,7 +15,7 @@ bool has_winograd_pieces(const Correlation& plain, Axis axis) {
 
 // The tile that needs the fewest multiplications along one axis, with partial tiles counted whole.
 Index best_tile(const Correlation& plain, Axis axis, Index lattice) {
-  // Transforming a piece or a tile costs about as much as one more point, at 64 channels.
+  // Transforming a piece or a tile costs about as much as half a point, at 64 channels.
   constexpr double kTransformPoints = 0.5;
   const Index length = plain.output.size[axis] / lattice;
   const Index longer = plain.output.size[axis] % lattice;
@@ -137,7 +137,7 @@ std::optional<std::string> objection(const Subject& subject, MethodKind method) 
   return std::nullopt;
 }
 
-Schedule order_sums(const Subject& subject, MethodKind method, TileShape tiles) {
+Schedule order_sums(const Subject& subject, MethodKind method) {
   Schedule schedule{.method = method};
   Correlation plain = scheduled_phase(subject.correlation, schedule, 0);
   plain.output.size = task_space(subject.correlation, schedule);
@@ -148,7 +148,7 @@ Schedule order_sums(const Subject& subject, MethodKind method, TileShape tiles) 
         is_sliding(method) && (axis == kHeight) == (method == MethodKind::kPixelSlide);
     // A sliding filter needs a few positions on each lattice to gain from it.
     if (slides && plain.output.size[axis] >= 4 * period) schedule.lattice[axis] = period;
-    if (method == MethodKind::kWinograd && (axis == kWidth || tiles == TileShape::kBest)) {
+    if (method == MethodKind::kWinograd) {
       schedule.lattice[axis] = period;
       schedule.tile[axis] = best_tile(plain, axis, period);
     }

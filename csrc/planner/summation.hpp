@@ -16,10 +16,8 @@ constexpr bool is_sliding(MethodKind method) {
 // Why the method cannot compute the subject, if it cannot.
 std::optional<std::string> objection(const Subject& subject, MethodKind method);
 
-enum class TileShape { kBest, kOneRow };
-
 // A schedule whose blocks are still to be chosen.
-Schedule order_sums(const Subject& subject, MethodKind method, TileShape tiles = TileShape::kBest);
+Schedule order_sums(const Subject& subject, MethodKind method);
 
 // The size of equal blocks, in whole granules, that are no larger than `limit` if possible.
 Index even_block(Index size, Index limit, Index granule = 1);

@@ -98,6 +98,7 @@ class SlideMethod final : public Method, public GradientMethod {
     return true;
   }
 
+  // The factors below were fitted to timings of each direct method on the benchmark's layers.
   Work work(const Context& context, const Correlation& part) const override {
     const Extents& size = part.output.size;
     Work work;
@@ -140,9 +141,9 @@ class SlideMethod final : public Method, public GradientMethod {
     // Every hundred positions or so, each sum is added to its weight.
     const Index across = planar() ? ceil_divide(part.output.size[kWidth], context.lanes()) : 1;
     const Index positions = part.pixels() / (planar() ? part.output.size[kWidth] : 1);
-    total.moves +=
-        static_cast<double>(ceil_divide(positions, 112) * (4 * across + 4) * sums.elements) /
-        static_cast<double>(planar() ? 1 : context.lanes());
+    total.moves += static_cast<double>(ceil_divide(positions, kPositionsTogether) *
+                                       (4 * across + 4) * sums.elements) /
+                   static_cast<double>(planar() ? 1 : context.lanes());
     return total;
   }
 
@@ -172,7 +173,8 @@ class SlideMethod final : public Method, public GradientMethod {
   }
 
   // Taps a period apart form runs if that shifts their inputs by exactly one output. Long runs
-  // are cut evenly.
+  // are cut evenly. A window then holds their inputs one output step apart too: its run per tap
+  // is never the smallest, except for a single position.
   Index run_length(const Correlation& part) const {
     const Sampling& sampling = part.sampling[is_.sliding];
     if (sampling.output_period() != 1) return 1;

@@ -51,7 +51,10 @@ PointProducts products_at(int kind, const WinogradTiling& tiling, Index channels
     b_segments[gemm.segments++] = piece * channels * filter.pitch;
   }
   for (Index tile = 0; tile < tiles; ++tile) {
-    const Index row = tiling.tile_takes_part(tile, kind) ? gemm.rows++ : tiles - ++zeros.rows;
+    // Tiles that take part fill the tables from the front, the others from the back.
+    const bool takes_part = tiling.tile_takes_part(tile, kind);
+    const Index row = takes_part ? gemm.rows : tiles - 1 - zeros.rows;
+    ++(takes_part ? gemm : zeros).rows;
     a_rows[row] = tile * input.pitch;
     c_rows[row] = tile * sums.pitch;
   }
@@ -152,9 +155,10 @@ class Winograd final : public Method {
 
         Epilogue epilogue = step.epilogue_at(group, block.outputs.first);
         if (epilogue.bias != nullptr && block.outputs.count != sums.pitch) {
-          const Index bytes = context.bytes(sums.pitch);
-          epilogue.bias = std::memcpy(std::memset(block_memory.bytes(bytes), 0, bytes),
-                                      epilogue.bias, context.bytes(block.outputs.count));
+          std::byte* padded = block_memory.bytes(context.bytes(sums.pitch));
+          std::memset(padded, 0, context.bytes(sums.pitch));
+          std::memcpy(padded, epilogue.bias, context.bytes(block.outputs.count));
+          epilogue.bias = padded;
         }
         const Tensor output = part.output.slice(kGroup, {group, 1}).slice(kChannel, block.outputs);
         finite &= tiling.combine_image(sums, output, epilogue);
