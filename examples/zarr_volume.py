@@ -43,7 +43,13 @@ def binomial_filter() -> NDArray[np.float32]:
 
 def store(volume: da.Array, path: Path) -> None:
     stored = zarr.open_array(
-        str(path), mode="w", shape=volume.shape, chunks=volume.chunksize, dtype=volume.dtype
+        str(path),
+        mode="w",
+        shape=volume.shape,
+        chunks=volume.chunksize,
+        dtype=volume.dtype,
+        compressor=None,  # Compressing noise would take longer than filtering it.
+        zarr_format=2,  # The one that every release of Zarr writes.
     )
     # Each task writes one whole chunk, so none needs a lock, and none keeps its values.
     writing = da.store(volume, stored, lock=False, compute=False).persist()
