@@ -1,7 +1,6 @@
 """The thread count and the instruction set, and the environment variables behind them."""
 
 import os
-import platform
 import warnings
 from collections.abc import Mapping
 from typing import SupportsIndex
@@ -33,6 +32,8 @@ def get_num_threads() -> int:
 
 def show_config() -> None:
     """Print the versions, instruction sets, threads and cache sizes in use."""
+    import platform  # Here, since it takes milliseconds to import and nothing else needs it.
+
     caches = enumerate(_fastconv.cache_sizes(), start=1)
     rows = {
         "fastconv": __version__,
