@@ -75,7 +75,7 @@ std::vector<Estimate> rank_methods(Subject subject, const Request& request) {
   for (const MethodKind method : {MethodKind::kWinograd, MethodKind::kCol2im}) {
     if (auto_may_choose(subject, method)) estimates.push_back(best_schedule(subject, method));
   }
-  std::stable_sort(estimates.begin(), estimates.end(), faster);
+  std::sort(estimates.begin(), estimates.end(), faster);
   return estimates;
 }
 
