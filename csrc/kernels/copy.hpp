@@ -207,6 +207,14 @@ class Copier {
     }
   }
 
+  // The next rows each start a new stream, which the hardware is slow to pick up. Doing the same
+  // for the source measured no gain.
+  static FASTCONV_INLINE void fetch_next_rows(To* rows, Index step, Index column) {
+    if (column * sizeof(To) % kCacheLineBytes != 0) return;
+    for (int row = kPiece; row < 2 * kPiece; ++row)
+      __builtin_prefetch(rows + row * step + column, 1);
+  }
+
   // The side whose rows lie far apart is walked a few rows at a time, from end to end, which is
   // the pattern that hardware prefetchers follow.
   static void transpose(const Copy copy) {
@@ -238,6 +246,9 @@ class Copier {
       for (Index row = 0; row < copy.size[1]; row += kPiece) {
         for (Index plane = first; plane < first + inner_planes; ++plane) {
           for (Index column = 0; column < copy.size[0]; column += kLanes<T>) {
+            fetch_next_rows(static_cast<To*>(copy.destination) +
+                                plane * copy.destination_stride[2] + row * destination_step,
+                            destination_step, column);
             block(plane, smaller(row, last_row), smaller(column, last_column));
           }
         }

@@ -116,9 +116,10 @@ FASTCONV_INLINE void finish_positions(const Slide& slide, const LaneSpan<T>& spa
   FASTCONV_UNROLL
   for (const Vector<T>& sum : sums) {
     store(output, sum);
-    // The next tile's stores would otherwise each wait for their line: worth 15% at 3x3. A few
-    // lines further on, it cannot share a cache set with this store whatever the step.
-    __builtin_prefetch(output + 8 * step + 3 * kCacheLineBytes / sizeof(T), 1);
+    // The next tile's stores would otherwise each wait for their line: worth 15% at 3x3. Rows of
+    // a plane may all share a cache set, so theirs are fetched a few lines further on.
+    constexpr Index kAside = Share == Shared::kWeights ? 3 * kCacheLineBytes / sizeof(T) : 0;
+    __builtin_prefetch(output + 8 * step + kAside, 1);
     output = opaque(output + step);
   }
 }
