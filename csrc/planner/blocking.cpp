@@ -78,6 +78,8 @@ class Search {
     const Index per_output =
         subject_.context(schedule).bytes(product(schedule.chunk, kReductionAxes));
     Index wanted = subject_.machine.caches.level2 / 4 / per_output;
+    // col2im passes over dy and dx again for each block, so it takes one large one if that is all.
+    if (scatters(schedule.method) && space_[kChannel] <= 3 * wanted) wanted *= 3;
     if (schedule.method == MethodKind::kWinograd) wanted = kWinogradOutputs;
     // A block one tile wide is read front to back, which is the fastest way out of memory.
     if (subject_.is_bound_by_filter() && schedule.method != MethodKind::kPixelGemm)

@@ -192,6 +192,8 @@ class Col2im final : public Method {
                       visits / static_cast<double>(tile));
     const Index runs = part.taps() / part.filter.size[kWidth];
     work.moves += visits * static_cast<double>(2 * columns / context.lanes() + 8 * runs + 24);
+    // Channels-first data is transposed into a block of pixels and out of one, both beyond L2.
+    if (!reads_in_place(context, part.input)) work.streamed_bytes *= 4;
     // Written again and again; the pixels of dy are not.
     work.hot_bytes = static_cast<double>(context.bytes(part.output.elements())) / 4;
     return work;

@@ -187,7 +187,8 @@ class Winograd final : public Method {
     const double transforms = blocks * static_cast<double>(tiling.tiles());
     work.moves += transforms * static_cast<double>(sums.pitch / context.lanes()) *
                   tiling.transform_moves(tiling.tile_outputs());
-    work.calls += transforms / 4;
+    // The tables and the loop over the points, which decide the case of tiny layers.
+    work.calls += transforms / 4 + blocks * static_cast<double>(tiling.points()) / 2 + 10;
     return work;
   }
 };

@@ -121,7 +121,7 @@ class WinogradGradient final : public GradientMethod {
                   tiling.transform_moves(tiling.tile_outputs());
     work.moves += vectors * static_cast<double>(tiling.pieces() * size[kChannel]) *
                   tiling.transform_moves(2 * part.taps() / tiling.pieces());
-    work.calls += groups * static_cast<double>(tiling.tiles()) / 4;
+    work.calls += groups * static_cast<double>(tiling.tiles() + 2 * tiling.points()) / 4 + 10;
     return work;
   }
 };
