@@ -4,7 +4,7 @@ import pytest
 import fastconv
 from fastconv import _fastconv
 
-pytest.register_assert_rewrite("layers")
+pytest.register_assert_rewrite("layers", "winograd_cases")
 
 # Seeded, so that a failure in CI is the same failure anywhere, and free of clocks.
 hypothesis.settings.register_profile(

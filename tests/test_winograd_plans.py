@@ -1,0 +1,115 @@
+"""Winograd: when it is chosen or refused, and its tasks and workspace."""
+
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import fastconv
+from fastconv import _call
+from layers import (
+    FORMATS,
+    PASSES,
+    Layer,
+    bind,
+    plan,
+    small_integers,
+    tuned,
+)
+from winograd_cases import MIB, USUAL_CACHES, both_formats, unallocated
+
+TYPICAL = Layer((56, 56), inputs=64, outputs=64, batch=8)
+
+
+@both_formats
+@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
+@pytest.mark.parametrize("name", PASSES)
+def test_auto_takes_it_for_a_typical_layer_at_any_thread_count(name, dtype, data_format):
+    with tuned(**USUAL_CACHES):
+        for threads in (1, 2, 32):
+            fastconv.set_num_threads(threads)
+            assert plan(unallocated(TYPICAL, name, dtype, data_format)).algorithm == "winograd"
+
+
+@pytest.mark.parametrize("name", PASSES)
+@pytest.mark.parametrize(
+    ("change", "dtype"),
+    [
+        ({}, "float64"),
+        ({}, "int32"),
+        ({"inputs": 15, "outputs": 256}, "float32"),
+        ({"inputs": 256, "outputs": 15}, "float32"),
+        ({"inputs": 8, "outputs": 8, "groups": 32}, "float16"),
+        ({"kernel": 1}, "float32"),
+        ({"kernel": 2, "stride": 2}, "float32"),
+    ],
+)
+def test_auto_never_considers_it(change, dtype, name):
+    described = plan(unallocated(replace(TYPICAL, **change), name, dtype))
+    assert "winograd" not in (described.algorithm + described.reason).lower()
+
+
+@pytest.mark.parametrize("name", PASSES)
+def test_auto_considers_it_from_sixteen_channels(name):
+    described = plan(unallocated(replace(TYPICAL, inputs=16, outputs=16, groups=2), name))
+    assert "winograd" in described.reason.lower()
+
+
+@pytest.mark.parametrize("name", PASSES)
+@pytest.mark.parametrize(
+    ("layer", "dtype", "why"),
+    [
+        (Layer((8, 8)), "int32", "exact"),
+        (Layer((8, 8)), "int64", "exact"),
+        (Layer((8, 8), 1), "float32", "overlap"),
+        (Layer((8, 8), 2, stride=2), "float32", "overlap"),
+        (Layer((20,), 3, stride=3, dilation=2), "float32", "overlap"),
+        (Layer((6, 6, 6), (3, 1, 1)), "float32", "last two spatial axes"),
+    ],
+)
+def test_a_refusal_says_why_and_leaves_out_alone(layer, dtype, why, name):
+    call = bind(layer, name, small_integers(layer, dtype))
+    out = np.full_like(call(), 7)
+    with pytest.raises(ValueError, match=f"'winograd' does not apply: .*{why}"):
+        call(algorithm="winograd", out=out)
+    assert (out == 7).all()
+
+
+@both_formats
+@pytest.mark.parametrize("name", PASSES)
+@pytest.mark.parametrize(
+    "layer",
+    [Layer((128, 128), 3, 64, 64, batch=1), Layer((28, 28), 3, 128, 128, batch=1)],
+    ids=["128x128", "28x28"],
+)
+def test_one_image_gives_32_threads_a_task_each(layer, name, data_format):
+    fastconv.set_num_threads(32)
+    with tuned(**USUAL_CACHES):
+        plan(unallocated(layer, name, data_format=data_format, algorithm="winograd"))
+        (call,) = _call.cache.values()
+    assert call.operation.tasks >= 32
+
+
+@pytest.mark.parametrize("caches", [USUAL_CACHES, {"l2": 64 * MIB}], ids=["usual", "vast"])
+@pytest.mark.parametrize(
+    "layer",
+    [
+        Layer((8192, 8192), inputs=64, outputs=64, batch=16),
+        Layer((3, 40_000_000), 5, inputs=17, outputs=17, stride=2),
+        Layer((14, 14), inputs=8192, outputs=8192, batch=4096),
+        Layer((512, 512), inputs=16, outputs=16, groups=1024),
+        Layer((512, 512, 512), 7, inputs=32, outputs=32),
+        Layer((4096, 4096), 63, inputs=64, outputs=64),
+        Layer((4096, 4096), inputs=64, outputs=64, dilation=1000),
+        Layer((4096, 4096), 11, inputs=256, outputs=256, stride=10),
+    ],
+    ids=["large", "wide", "deep", "groups", "volume", "many-taps", "dilated", "many-pieces"],
+)
+def test_workspace_is_bounded_whatever_the_shape(layer, caches, isa):
+    with tuned(**caches):
+        for name, data_format, dtype in itertools.product(PASSES, FORMATS, ("float16", "float64")):
+            described = plan(unallocated(layer, name, dtype, data_format, algorithm="winograd"))
+            context = name, data_format, dtype
+            assert described.algorithm == "winograd", context
+            assert 0 < described.workspace_bytes <= 16 * MIB * described.threads, context
