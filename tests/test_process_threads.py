@@ -1,9 +1,11 @@
 """The pool inside someone else's process: forks, exits, idleness and floating-point modes."""
 
 import ctypes
+import ctypes.util
 import os
 import platform
 import signal
+import subprocess
 import sys
 import threading
 import time
@@ -13,7 +15,7 @@ import pytest
 
 import fastconv
 from isolation import TIMEOUT_SECONDS, isolated, linux_only, status
-from layers import PASSES, ROUTES, Layer, bind, normal, plan
+from layers import MACHINES, PASSES, ROUTES, Layer, bind, normal, plan, tuned
 
 LAYER = Layer((23, 29), inputs=37, outputs=41, batch=3)
 EVERY_ROUTE = (*ROUTES, *((name, "winograd") for name in PASSES))
@@ -47,6 +49,88 @@ def keep_calling(calls):
 def endless_call():
     signal_and_filter = np.broadcast_to(np.float32(1), (1, 2**22, 1)), np.ones((2**20, 1, 1), "f")
     return fastconv.conv(*signal_and_filter, algorithm="direct")
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_the_calls_of_these_tests_are_threaded_on_every_machine(machine):
+    with tuned(**MACHINES[machine]):
+        assert max(plan(call).threads for call in threaded_calls()) == 3
+
+
+@isolated
+def test_a_call_on_another_thread_goes_on_without_the_interpreter_lock():
+    fastconv.set_num_threads(1)
+    x, w = np.ones((1, 2**22, 1), "f"), np.ones((2**13, 1, 1), "f")
+    out = np.zeros(fastconv.conv_output_shape(x.shape, w.shape), "f")
+    sys.setswitchinterval(TIMEOUT_SECONDS)
+    threading.Thread(target=fastconv.conv, args=(x, w), kwargs={"out": out}).start()
+    while not out[0, 0, 0]:
+        time.sleep(0.001)
+    deadline = time.monotonic() + TIMEOUT_SECONDS / 4
+    while not out[0, -1, 0]:
+        ctypes.PyDLL(None).usleep(1000)  # Unlike time.sleep, this keeps the lock.
+        assert time.monotonic() < deadline
+
+
+@pytest.mark.parametrize("start", ["import", "fork"])
+def test_the_main_thread_is_found_from_any_other(start):
+    code = f"""
+import importlib, numpy as np, os, signal, threading
+def interrupted():
+    import fastconv
+    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+    signal.setitimer(signal.ITIMER_REAL, 0.3)
+    x, w = (np.broadcast_to(np.float32(1), shape) for shape in ((1, 2**25, 1), (2**24, 1, 1)))
+    fastconv.conv(x, w, algorithm="direct")
+def elsewhere():
+    import fastconv
+    if {start == "fork"}:
+        os._exit(os.waitpid(child, 0)[1] != 0) if (child := os.fork()) else interrupted()
+thread = threading.Thread(target=elsewhere)
+thread.start()
+thread.join()
+interrupted()
+"""
+    assert subprocess.run([sys.executable, "-c", code], timeout=TIMEOUT_SECONDS).returncode == 0
+
+
+@linux_only
+@isolated
+def test_workers_leave_signals_to_the_program():
+    results(threaded_calls())
+    assert not signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(0.05)
+    assert signal.sigwait({signal.SIGTERM}) == signal.SIGTERM
+
+
+@linux_only
+@pytest.mark.parametrize("given", ["all", "one", "one-later"])
+@pytest.mark.parametrize("first", ["openmp", "fastconv"])
+def test_an_openmp_runtime_that_pins_the_main_thread_takes_no_cpus_away(first, given):
+    cpus = os.sched_getaffinity(0)
+    runtime = ctypes.util.find_library("gomp")
+    if runtime is None or len(cpus) < 2:
+        pytest.skip("needs GCC's OpenMP runtime and two CPUs")
+    wanted = cpus if given == "all" else {max(cpus)}
+    code = f"""
+import ctypes, os
+os.sched_setaffinity(0, {wanted if given == "one" else cpus})
+{"import fastconv" if first == "fastconv" else ""}
+ctypes.CDLL({runtime!r})
+assert len(os.sched_getaffinity(0)) == 1
+{f"os.sched_setaffinity(0, {wanted})" if given == "one-later" else ""}
+import fastconv, numpy as np
+from fastconv._cpu_count import usable_cpus
+assert usable_cpus("none", "none") == {len(wanted)}
+fastconv.set_num_threads(2)
+for _ in range(20):
+    fastconv.conv(np.ones((8, 56, 56, 64), "f"), np.ones((3, 3, 64, 64), "f"))
+(worker,) = set(map(int, os.listdir("/proc/self/task"))) - {{os.getpid()}}
+assert os.sched_getaffinity(worker) == {wanted}
+"""
+    variables = {"OMP_PROC_BIND": "true", "OPENBLAS_NUM_THREADS": "1"}
+    assert subprocess.run([sys.executable, "-c", code], env=os.environ | variables).returncode == 0
 
 
 @isolated

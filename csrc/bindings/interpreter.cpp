@@ -1,5 +1,6 @@
 #include "bindings/interpreter.hpp"
 
+#include <pthread.h>
 #include <pybind11/pybind11.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@ namespace fastconv {
 namespace {
 
 thread_local PyThreadState* released_state = nullptr;
+thread_local bool is_main_thread = false;
 
 // Before 3.14, Python ends a daemon thread that asks for the lock during shutdown by unwinding
 // its stack, which would free Python objects without the lock. The thread parks instead.
@@ -24,7 +26,6 @@ void take_lock(PyThreadState* state) {
   guard.returned = true;
 }
 
-// Does nothing but take the lock on threads other than the main one.
 bool signal_raised() {
   take_lock(released_state);
   const bool raised = PyErr_CheckSignals() != 0;
@@ -34,11 +35,24 @@ bool signal_raised() {
 
 }  // namespace
 
+// Python runs pending calls on its main thread alone, which is the one public way to find that
+// thread from any other. In a forked child, the thread that forked becomes the main one.
+void find_main_thread() {
+  Py_AddPendingCall(
+      [](void*) {
+        is_main_thread = true;
+        return 0;
+      },
+      nullptr);
+  pthread_atfork(nullptr, nullptr, [] { is_main_thread = true; });
+}
+
 void run_unlocked(const std::function<void(Team::InterruptCheck)>& work) {
   PyThreadState* const state = released_state = PyEval_SaveThread();
   std::exception_ptr error;
   try {
-    work(signal_raised);
+    // Signal handlers run only on the main thread, so no other need wait for the lock.
+    work(is_main_thread ? signal_raised : nullptr);
   } catch (...) {
     error = std::current_exception();
   }

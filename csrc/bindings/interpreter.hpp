@@ -7,8 +7,11 @@
 
 namespace fastconv {
 
-// Runs `work` with the lock released, handing it the check for signals. If a signal's handler
-// raises, the work ends early and that exception is thrown.
+// Called once, at import, on any thread.
+void find_main_thread();
+
+// Runs `work` with the lock released. On the main thread it is handed a check for signals: if a
+// signal's handler raises, the work ends early and that exception is thrown.
 void run_unlocked(const std::function<void(Team::InterruptCheck)>& work);
 
 }  // namespace fastconv

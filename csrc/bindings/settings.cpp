@@ -6,6 +6,7 @@
 
 #include "bindings/interpreter.hpp"
 #include "kernels/dispatch.hpp"
+#include "runtime/affinity.hpp"
 #include "runtime/thread_pool.hpp"
 #include "runtime/workspace.hpp"
 
@@ -77,6 +78,7 @@ void bind_settings(py::module_& module) {
   module.def(
       "set_default_num_threads", [](int n) { set_default_thread_limit(checked_threads(n, 1)); },
       py::arg("n"));
+  module.def("cpus_behind_openmp_pin", cpus_behind_openmp_pin);
   module.def("supported_isas", supported_names);
   module.def("get_isa", [] { return name_of(chosen_instruction_set()); });
   module.def("set_isa", choose_instruction_set, py::arg("name"));

@@ -1,14 +1,17 @@
 #include "runtime/system.hpp"
 
 #include <pthread.h>
-#include <sched.h>
 #include <sys/mman.h>
 
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <memory>
 #include <new>
 #include <string>
+#include <thread>
+#include <utility>
 
 #include "core/arithmetic.hpp"
 
@@ -69,22 +72,23 @@ Pages::Pages(Index bytes) {
 
 Pages::~Pages() { munmap(mapping_, mapped_bytes_); }
 
-#if defined(__linux__)
-int current_cpu() { return sched_getcpu(); }
-
-void leave_current_cpu(int wanted_cpus) {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < wanted_cpus)
-    return;
-  cpu_set_t others = allowed;
-  CPU_CLR(current_cpu(), &others);
-  if (sched_setaffinity(0, sizeof others, &others) == 0)
-    sched_setaffinity(0, sizeof allowed, &allowed);
+void start_background_thread(std::function<void()> body) {
+  // A new thread inherits the signal mask, so blocking them here leaves no gap. A thread's own
+  // faults stay open, for Python's faulthandler to report.
+  struct SignalsBlocked {
+    sigset_t before;
+    SignalsBlocked() {
+      sigset_t signals;
+      sigfillset(&signals);
+      for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) {
+        sigdelset(&signals, fault);
+      }
+      pthread_sigmask(SIG_BLOCK, &signals, &before);
+    }
+    ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+  } const blocked;
+  std::thread(std::move(body)).detach();
 }
-#else
-int current_cpu() { return -1; }
-void leave_current_cpu(int) {}
-#endif
 
 void name_this_thread(const char* name) {
 #if defined(__APPLE__)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 
 #include "core/types.hpp"
@@ -26,11 +27,8 @@ class Pages {
   std::byte* data_;
 };
 
-// The CPU that runs this thread, or -1 where the system does not tell.
-int current_cpu();
-
-// Moves this thread to another of its CPUs, if it may use at least `wanted_cpus`. It is not pinned.
-void leave_current_cpu(int wanted_cpus);
+// Starts a thread that is never joined and takes none of the process's signals.
+void start_background_thread(std::function<void()> body);
 
 void name_this_thread(const char* name);
 

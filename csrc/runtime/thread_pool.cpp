@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "core/types.hpp"
+#include "runtime/affinity.hpp"
 #include "runtime/system.hpp"
 
 namespace fastconv {
@@ -46,7 +47,10 @@ class alignas(kCacheLineBytes) Worker {
  public:
   explicit Worker(int number) : number_(number) {
     // Never joined: a worker may be computing for a daemon thread when the process exits.
-    std::thread([this] { serve(); }).detach();
+    start_background_thread([this, cpus = cpus_behind_openmp_pin()] {
+      run_on_cpus(cpus);
+      serve();
+    });
   }
 
   void offer(const PoolJob& job) {

@@ -3,6 +3,8 @@
 import os
 from collections.abc import Iterator
 
+from ._fastconv import cpus_behind_openmp_pin
+
 # Plain strings, since pathlib would be a fifth of the time that importing the package takes.
 CGROUP_ROOT = "/sys/fs/cgroup"
 CGROUP_MEMBERSHIP = "/proc/self/cgroup"
@@ -11,7 +13,7 @@ CGROUP_MEMBERSHIP = "/proc/self/cgroup"
 def usable_cpus(root: str = CGROUP_ROOT, membership: str = CGROUP_MEMBERSHIP) -> int:
     """The smaller of the CPU affinity and the tightest cgroup quota, rounded up."""
     if hasattr(os, "sched_getaffinity"):
-        affinity = len(os.sched_getaffinity(0))
+        affinity = len(os.sched_getaffinity(0).union(cpus_behind_openmp_pin()))
     else:
         affinity = os.cpu_count() or 1
     quotas = (_quota(directory) for directory in _cgroup_directories(root, membership))
