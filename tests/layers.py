@@ -34,6 +34,23 @@ ROUTES = (*((name, "direct") for name in PASSES), *(("backprop_input", a) for a 
 # Caches so small that a toy layer is cut into many blocks and reduction chunks.
 TINY_CACHES = {"l1": 1024, "l2": 4096, "l3": 16384}
 
+# Machines to plan for, whatever runs the tests: each instruction set's tile with each CPU's caches.
+VECTORS = {"baseline": (16, 2), "neon": (16, 4), "avx2": (32, 2), "avx512": (64, 4)}
+CACHES_KIB = {
+    "zen3": (32, 512, 32768),
+    "zen5": (48, 1024, 32768),
+    "skylake": (32, 1024, 33792),
+    "sapphire-rapids": (48, 2048, 107520),
+    "apple": (128, 3072, 8192),
+    "small": (32, 256, 2048),
+}
+MACHINES = {
+    f"{isa}-{cpu}": {"vector_bytes": width, "tile_vectors": tile}
+    | {level: size * 1024 for level, size in zip(("l1", "l2", "l3"), sizes, strict=True)}
+    for isa, (width, tile) in VECTORS.items()
+    for cpu, sizes in CACHES_KIB.items()
+}
+
 
 @dataclass
 class Layer:
@@ -160,7 +177,7 @@ def check_exact(layer, routes=ROUTES, dtype="float32", formats=FORMATS, **option
 
 @contextlib.contextmanager
 def tuned(**tuning):
-    """Plan with given cache sizes ("l1", "l2", "l3") or one direct kernel ("method")."""
+    """Plan for given caches, for one of MACHINES, or with one direct kernel ("method")."""
     operation = functools.partial(_fastconv.Operation, tuning=tuning)
     with (
         mock.patch.object(_fastconv, "Operation", operation),

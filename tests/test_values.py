@@ -11,6 +11,7 @@ from layers import (
     COL2IM,
     DTYPES,
     FORMATS,
+    METHODS,
     ROUTES,
     TINY_CACHES,
     Arrays,
@@ -132,6 +133,60 @@ def test_a_million_equal_terms_do_not_drift(layer, data_format):
     np.testing.assert_allclose(dw, 2**20 * float(np.float32(0.1)) ** 2, rtol=1e-5)
 
 
+# Of 400,000 values tried, the last two drift most in a chain of 256 additions.
+FLAT_VALUES = np.float32([0.1, 0.004, 0.7, 1 / 3, 0.24810219, 0.12800312])
+
+
+@pytest.mark.usefixtures("isa")
+@pytest.mark.parametrize(
+    ("kernel", "channels", "methods"),
+    [
+        ((62, 62), 1, set(METHODS) - {"channel_dot"}),
+        ((70_000,), 1, set(METHODS) - {"channel_dot"}),
+        ((3, 3), 2048, set(METHODS) - {"group_slide"}),
+        ((11, 11), 256, set(METHODS) - {"group_slide"}),
+        ((1,), 100_000, set(METHODS) - {"group_slide"}),
+    ],
+    ids=["image", "signal", "layer", "large-layer", "channels"],
+)
+def test_long_sums_of_equal_terms_do_not_drift(kernel, channels, methods):
+    shape = (len(FLAT_VALUES), channels, *kernel)
+    x = np.broadcast_to(FLAT_VALUES.reshape(-1, *[1] * (len(shape) - 1)), shape).copy()
+    w = np.ones((1, *shape[1:]), np.float32)
+    wanted = FLAT_VALUES.astype(np.float64) * w.size
+    ways = [({"method": method}, "direct") for method in sorted(methods)]
+    for tuning, algorithm in (*ways, ({}, "auto"), ({}, "col2im")):
+        options = {"algorithm": algorithm, "data_format": "channels_first"}
+        with tuned(**tuning):
+            full = [k - 1 for k in kernel]
+            results = [fastconv.conv_transpose(x, w.swapaxes(0, 1), padding=full, **options)]
+            if algorithm != "col2im":
+                results.append(fastconv.conv(x, w, **options))
+        for result in results:
+            np.testing.assert_allclose(result.ravel(), wanted, rtol=5e-6, err_msg=f"{tuning}")
+
+
+@pytest.mark.usefixtures("isa")
+@pytest.mark.parametrize("channels", [64, 256, 1024])
+def test_winograd_does_not_drift_on_a_flat_image(channels):
+    x = np.broadcast_to(FLAT_VALUES[:, None, None, None], (len(FLAT_VALUES), 10, 10, channels))
+    y = fastconv.conv(x, np.ones((3, 3, channels, 16), np.float32), algorithm="winograd")
+    np.testing.assert_allclose(y, x[:, 2:, 2:, :16].astype(np.float64) * 9 * channels, rtol=5e-6)
+
+
+@pytest.mark.parametrize("activation", [None, "relu6"])
+@pytest.mark.parametrize("algorithm", ["direct", "col2im"])
+def test_a_tree_of_sums_gets_its_bias_and_activation_once(algorithm, activation):
+    layer = Layer((5, 6), inputs=3, outputs=700, stride=2)
+    _, w, dy = arrays = small_integers(layer)
+    bias = np.float32([-1, 2, 5])
+    wanted = expected(layer, "backprop_input", arrays) + bias[:, None, None]
+    options = {"algorithm": algorithm, "activation": activation, "data_format": "NCHW"}
+    with tuned(**TINY_CACHES):
+        got = fastconv.conv_transpose(dy, w, bias, output_shape=(5, 6), **layer.options, **options)
+    assert_equal(got, (np.clip(wanted, 0, 6) if activation else wanted).astype(np.float32))
+
+
 @pytest.mark.parametrize("data_format", FORMATS)
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 def test_half_types_count_to_4096(dtype, data_format):
@@ -200,6 +255,36 @@ def test_non_finite_values_reach_only_their_sums(kind, value):
             got = run(layer, name, arrays, data_format, algorithm=algorithm)
             wanted = expected(layer, name, arrays).astype(np.float32)
             assert_equal(got, wanted, f"{operand}[{position}] {name} {algorithm} {data_format}")
+
+
+def test_a_nan_at_the_edge_of_x_spares_the_taps_that_never_meet_it():
+    x = np.array([[[1, 1], [1, 1], [np.nan, 1]]])
+    dw = fastconv.conv_backprop_filter(np.ones((1, 2, 1)), x, (2, 2, 1))
+    assert_equal(dw[:, :, 0], np.array([[2, 2], [np.nan, 2]]))
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])
+@pytest.mark.parametrize("algorithm", ["auto", "direct", "winograd"])
+@pytest.mark.parametrize(("name", "role"), [("backprop_filter", "x"), ("backprop_input", "w")])
+@pytest.mark.parametrize(
+    "layer",
+    [
+        Layer((4, 5), inputs=17, outputs=2, padding="valid"),
+        Layer((9,), dilation=2, inputs=3, outputs=1, groups=2, padding="valid"),
+        Layer((7, 8), (3, 4), stride=2, padding="valid"),
+    ],
+    ids=["few-outputs", "dilated", "strided"],
+)
+def test_zeros_that_are_no_padding_spread_nothing(layer, name, role, algorithm, value):
+    for position, dtype in itertools.product(
+        np.ndindex(layer.size if role == "x" else layer.kernel), ["float16", "float32"]
+    ):
+        arrays = small_integers(layer, dtype)
+        getattr(arrays, role)[(0, 1, *position)] = value
+        wanted = expected(layer, name, arrays)
+        for data_format in FORMATS:
+            got = run(layer, name, arrays, data_format, algorithm=algorithm)
+            assert_equal(got.astype(np.float64).round(2), wanted, f"{position} {data_format}")
 
 
 @pytest.mark.parametrize("dtype", ["float16", "float32", "int64"])

@@ -8,6 +8,8 @@ import pytest
 
 import fastconv
 from layers import (
+    FORMATS,
+    MACHINES,
     PASSES,
     Arrays,
     Layer,
@@ -17,7 +19,15 @@ from layers import (
     plan,
     tuned,
 )
-from winograd_cases import IMAGE_PASSES, LAYERS, VARIED, both_caches, both_formats, winograd
+from winograd_cases import (
+    IMAGE_PASSES,
+    LAYERS,
+    VARIED,
+    both_caches,
+    both_formats,
+    unallocated,
+    winograd,
+)
 
 # Large enough that the planner uses its threads.
 THREADED = {
@@ -27,6 +37,15 @@ THREADED = {
     "volume": Layer((5, 12, 13), inputs=17, outputs=19),
     "signal": Layer((900,), 7, inputs=32, outputs=32),
 }
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_these_layers_are_threaded_on_every_machine(machine):
+    fastconv.set_num_threads(7)
+    with tuned(**MACHINES[machine]):
+        for kind, name, data_format in itertools.product(THREADED, PASSES, FORMATS):
+            call = unallocated(THREADED[kind], name, data_format=data_format, algorithm="winograd")
+            assert plan(call).threads > 1, (kind, name, data_format)
 
 
 @both_caches
@@ -43,7 +62,6 @@ def test_thread_count_does_not_change_the_bits(kind, data_format, caches):
             for threads in (1, 2, 3, 7):
                 fastconv.set_num_threads(threads)
                 results.add(call().tobytes())
-            assert plan(call).threads > 1, name
             assert len(results) == 1, name
 
 

@@ -1,5 +1,7 @@
 """Winograd: NaN and infinity, which stay as local as in a direct sum."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -11,6 +13,7 @@ from layers import (
     assert_equal,
     expected,
     normal,
+    small_integers,
     tuned,
 )
 from winograd_cases import (
@@ -50,19 +53,16 @@ def test_a_non_finite_value_at_each_position_stays_local(layer, name, role, valu
     arrays = normal(layer)
     operand = getattr(arrays, role)
     bias = np.ones(layer.outputs if name == "forward" else layer.inputs, np.float32)
-    # Borders meet the zeros around dy, and whether such a product counts is unspecified.
-    inner = (..., *(slice(k - 1, 1 - k) for k in layer.kernel))
-    specified = inner if (name, role) == ("backprop_input", "w") else ...
     for position in np.ndindex(operand.shape[2:]):
         spoiled = arrays._replace(**{role: operand.copy()})
         getattr(spoiled, role)[(0, 1, *position)] = value
         wanted = expected(layer, name, spoiled)
         assert not np.isfinite(wanted).all()
-        assert_close(winograd(layer, name, spoiled)[specified], wanted[specified], position)
+        assert_close(winograd(layer, name, spoiled), wanted, position)
         for activation in ("relu", "relu6") if name in IMAGE_PASSES else ():
             got = fused(layer, name, spoiled, bias, activation=activation)
             activated = ACTIVATIONS[activation](wanted + 1)
-            assert_close(got[specified], activated[specified], (position, activation))
+            assert_close(got, activated, (position, activation))
 
 
 @both_formats
@@ -80,6 +80,20 @@ def test_non_finite_values_among_many_blocks(kind, dtype, data_format):
             assert_close(got, expected(layer, name, spoiled), name)
             assert_equal(got[1], winograd(layer, name, arrays, data_format)[1])
         check(layer, spoiled._replace(dy=arrays.dy), ["backprop_filter"], [data_format])
+
+
+@both_formats
+@pytest.mark.parametrize("role", ["x", "dy"])
+@pytest.mark.parametrize("kind", VARIED)
+def test_a_filter_gradient_redoes_only_the_tiles_that_a_nan_spoils(kind, role, data_format):
+    # Winograd's rounding shows on whole numbers, so a sum that is still inexact was not redone.
+    layer = replace(LAYERS[kind], padding="valid", batch=5, inputs=16, outputs=16)
+    arrays = small_integers(layer)
+    getattr(arrays, role)[2, 1].flat[0] = np.nan
+    wanted = expected(layer, "backprop_filter", arrays)
+    got = winograd(layer, "backprop_filter", arrays, data_format)
+    assert_close(got, wanted)
+    assert np.mean(np.isfinite(got) & (got != wanted)) > 0.2
 
 
 @pytest.mark.parametrize("name", PASSES)

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import fastconv
-from fastconv import _call
 from layers import (
     FORMATS,
+    MACHINES,
     PASSES,
     Layer,
     bind,
@@ -17,19 +17,18 @@ from layers import (
     small_integers,
     tuned,
 )
-from winograd_cases import MIB, USUAL_CACHES, both_formats, unallocated
+from winograd_cases import MIB, USUAL_CACHES, unallocated
 
 TYPICAL = Layer((56, 56), inputs=64, outputs=64, batch=8)
 
 
-@both_formats
-@pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
-@pytest.mark.parametrize("name", PASSES)
-def test_auto_takes_it_for_a_typical_layer_at_any_thread_count(name, dtype, data_format):
-    with tuned(**USUAL_CACHES):
-        for threads in (1, 2, 32):
+@pytest.mark.parametrize("machine", MACHINES)
+def test_auto_takes_it_for_a_typical_layer_at_any_thread_count(machine):
+    dtypes = ("float32", "float16", "bfloat16")
+    with tuned(**MACHINES[machine]):
+        for threads, *case in itertools.product((1, 2, 32), PASSES, dtypes, FORMATS):
             fastconv.set_num_threads(threads)
-            assert plan(unallocated(TYPICAL, name, dtype, data_format)).algorithm == "winograd"
+            assert plan(unallocated(TYPICAL, *case)).algorithm == "winograd", (threads, case)
 
 
 @pytest.mark.parametrize("name", PASSES)
@@ -76,19 +75,20 @@ def test_a_refusal_says_why_and_leaves_out_alone(layer, dtype, why, name):
     assert (out == 7).all()
 
 
-@both_formats
-@pytest.mark.parametrize("name", PASSES)
+@pytest.mark.parametrize("machine", MACHINES)
 @pytest.mark.parametrize(
     "layer",
     [Layer((128, 128), 3, 64, 64, batch=1), Layer((28, 28), 3, 128, 128, batch=1)],
     ids=["128x128", "28x28"],
 )
-def test_one_image_gives_32_threads_a_task_each(layer, name, data_format):
+def test_one_image_gives_32_threads_a_task_each(layer, machine):
     fastconv.set_num_threads(32)
-    with tuned(**USUAL_CACHES):
-        plan(unallocated(layer, name, data_format=data_format, algorithm="winograd"))
-        (call,) = _call.cache.values()
-    assert call.operation.tasks >= 32
+    with tuned(**MACHINES[machine]):
+        for name, data_format, algorithm in itertools.product(
+            PASSES, FORMATS, ("winograd", "direct")
+        ):
+            call = unallocated(layer, name, data_format=data_format, algorithm=algorithm)
+            assert plan(call).threads == 32, (name, data_format, algorithm)
 
 
 @pytest.mark.parametrize("caches", [USUAL_CACHES, {"l2": 64 * MIB}], ids=["usual", "vast"])

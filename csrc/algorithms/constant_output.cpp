@@ -20,26 +20,14 @@ ConstantOutput::ConstantOutput(const KernelTable& table, const Tensor& output,
 }
 
 void ConstantOutput::fill(const Box& box) const {
-  Tensor output = output_;
-  Tensor values = values_;
-  for (const Axis axis : kPlanar) {
-    const Range range = clip(box[axis], output.size[axis]);
-    output.narrow(axis, range);
-    values.narrow(axis, range);
-  }
-  copy(table_, output, values);
+  copy(table_, part_of(output_, box), part_of(values_, box));
 }
 
 void ConstantOutput::fill(Team& team) const {
   // Large enough to run at the speed of memory, small enough to be interrupted.
-  Index room = Index{1} << 18;
-  const AxisOrder& order = output_.stride[kWidth] == 1 ? kPlanar : kInterleaved;
-  Extents block{};
-  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
-    block[*axis] = std::min(output_.size[*axis], room);
-    room /= block[*axis];
-  }
-  const BlockGrid grid(output_.size, block);
+  constexpr Index kTaskElements = Index{1} << 18;
+  const AxisOrder& order = memory_order(output_);
+  const BlockGrid grid(output_.size, block_of(output_.size, kTaskElements, order));
   team.for_each(grid.count(), [&](Index task) { fill(grid.box(task, order)); });
 }
 

@@ -19,9 +19,24 @@ AxisOrder task_order(const Tensor& output) {
   return {kChannel, kBatch, kGroup, kDepth, kHeight, kWidth};
 }
 
-bool writes_in_place(const Context& context, const Tensor& output) {
-  return output.type == context.type &&
-         method_for(context.schedule.method).accepts(context, output);
+// The chunks that are summed straight into one buffer. A method that scatters adds once a tap.
+Index chunks_per_series(const Schedule& schedule) {
+  const Index additions = scatters(schedule.method) ? product(schedule.chunk, kSpatialAxes) : 1;
+  return std::max<Index>(1, kLongestSeries / additions);
+}
+
+// How many levels the tree of a part's sums has above its series. Each needs a buffer.
+Index tree_levels(const Schedule& schedule, const Correlation& part) {
+  const Index series = ceil_divide(chunks_of(part, schedule).count(), chunks_per_series(schedule));
+  Index levels = 0;
+  for (Index covered = 1; covered < series; covered *= kLongestSeries) ++levels;
+  return levels;
+}
+
+bool writes_in_place(const Context& context, const Correlation& part) {
+  return part.output.type == context.type &&
+         method_for(context.schedule.method).accepts(context, part.output) &&
+         tree_levels(context.schedule, part) == 0;
 }
 
 // Methods with pixels in the lanes would store each phase of a stride of 2 element by element.
@@ -111,9 +126,9 @@ class Driver {
   void compute_phase(const Box& box, Index phase) {
     Correlation part = part_of(box, phase);
     const Tensor output = part.output;
-    if (output.empty() || (call_.repair && all_finite(context_, output))) return;
+    if (output.empty() || (call_.repair && all_finite(context_.table, output))) return;
     Scratch scratch;
-    const bool in_place = !call_.repair && writes_in_place(context_, output);
+    const bool in_place = !call_.repair && writes_in_place(context_, part);
     if (!in_place) part.output = method_.output_layout(context_, output.size).in(scratch);
     sum_chunks(part, phase, box);
     if (call_.repair) keep_finite(context_, part.output, output);
@@ -139,24 +154,59 @@ class Driver {
          {2, layout.elements, outputs[1].origin - outputs[0].origin});
   }
 
+  // One phase of one box, with the chunks of its sums.
+  struct Sums {
+    Correlation part;
+    Index phase;
+    const Box& box;
+    BlockGrid chunks;
+  };
+
   void sum_chunks(const Correlation& part, Index phase, const Box& box) {
+    const Sums sums{part, phase, box, chunks_of(part, schedule_)};
+    const Range all{0, sums.chunks.count()};
+    if (all.count <= chunks_per_series(schedule_)) return sum_series(sums, all, call_.activation);
+    const Layout layout = method_.output_layout(context_, part.output.size);
+    sum_tree(sums, all, layout);
+    // A method that rounds may leave an infinity for the repair, which an activation would hide.
+    if (schedule_.method == MethodKind::kWinograd && call_.activation != Activation::kNone &&
+        mark_for_repair(context_, part.output, layout)) {
+      finite_.store(false);
+    }
+    context_.kernels().activate(part.output.memory, layout.elements, call_.activation);
+  }
+
+  // The output is in scratch memory, in the given layout.
+  void sum_tree(const Sums& sums, const Range& chunks, const Layout& layout) {
+    Index branch = chunks_per_series(schedule_);
+    if (chunks.count <= branch) return sum_series(sums, chunks, Activation::kNone);
+    while (branch * kLongestSeries < chunks.count) branch *= kLongestSeries;
+    sum_tree(sums, {chunks.first, branch}, layout);
+    Scratch scratch;
+    Sums later = sums;
+    later.part.output = layout.in(scratch);
+    for (Index done = branch; done < chunks.count; done += branch) {
+      sum_tree(later, {chunks.first + done, std::min(branch, chunks.count - done)}, layout);
+      context_.add(sums.part.output.memory, later.part.output.memory, layout.elements);
+    }
+  }
+
+  void sum_series(const Sums& sums, const Range& chunks, Activation activation) {
     const Index channels = call_.correlation.output.size[kChannel];
-    const Index first_channel = box[kGroup].first * channels + box[kChannel].first;
-    const std::byte* bias =
-        call_.bias == nullptr ? nullptr : call_.bias + context_.bytes(first_channel);
-    const BlockGrid chunks = chunks_of(part, schedule_);
-    for (Index index = 0; index < chunks.count(); ++index) {
+    const Index first_channel = sums.box[kGroup].first * channels + sums.box[kChannel].first;
+    const bool has_bias = call_.bias != nullptr && chunks.first == 0;
+    const std::byte* bias = has_bias ? call_.bias + context_.bytes(first_channel) : nullptr;
+    const Index end = chunks.first + chunks.count;
+    for (Index index = chunks.first; index < end; ++index) {
       if (index > 0) team_.checkpoint();
-      const Correlation chunk = part.reduction_part(chunks.box(index));
+      const Correlation chunk = sums.part.reduction_part(sums.chunks.box(index));
       const std::byte* packed =
-          packed_ == nullptr ? nullptr : packed_ + slots_.offset_bytes(phase, box, index);
+          packed_ == nullptr ? nullptr : packed_ + slots_.offset_bytes(sums.phase, sums.box, index);
       Scratch scratch;
       const FilterBlocks filter(context_, chunk, packed, slots_.slot_bytes(), scratch);
-      const Activation activation =
-          index == chunks.count() - 1 ? call_.activation : Activation::kNone;
-      if (!method_.compute(context_, {chunk, filter, {index > 0, bias, activation}, channels})) {
-        finite_.store(false);
-      }
+      const Epilogue epilogue{index > chunks.first, bias,
+                              index == end - 1 ? activation : Activation::kNone};
+      if (!method_.compute(context_, {chunk, filter, epilogue, channels})) finite_.store(false);
     }
   }
 
@@ -201,7 +251,9 @@ TaskWork correlation_work(const Context& context, const Correlation& correlation
   const Layout staged = method.output_layout(context, part.output.size);
   const bool in_pairs = pairs_phases(context, correlation);
   work.add_scratch(static_cast<double>(staged.bytes() * (in_pairs ? 2 : 1)));
-  if (!writes_in_place(context, part.output)) {
+  work.add_scratch(
+      static_cast<double>(tree_levels(schedule, part) * (staged.bytes() + 3 * kCacheLineBytes)));
+  if (!writes_in_place(context, part)) {
     Work storing;
     Tensor destination = part.output;
     if (in_pairs) destination.stride[kWidth] /= 2;

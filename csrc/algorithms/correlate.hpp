@@ -6,6 +6,10 @@
 
 namespace fastconv {
 
+// The most chunks whose sums are added one after another. More are added as a tree of such series,
+// each level of which costs float32 an error of at most 3e-7.
+constexpr Index kLongestSeries = 16;
+
 struct CorrelationCall {
   Correlation correlation;
   const std::byte* bias = nullptr;  // In the accumulator's type, group by group.

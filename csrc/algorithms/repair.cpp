@@ -2,44 +2,88 @@
 
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <span>
+
+#include "algorithms/window.hpp"
 
 namespace fastconv {
 namespace {
 
-template <typename T>
-std::span<T> elements_of(std::byte* memory, const Layout& layout) {
-  return {reinterpret_cast<T*>(memory), static_cast<std::size_t>(layout.elements)};
-}
-
-// Calls visit with the output's values in the method's own layout, where padding is zero.
+// Calls `visit` with the float32 or float64 elements of a layout.
 template <typename Visit>
-auto with_values(const Context& context, const Tensor& output, const Visit& visit) {
-  const Layout layout = method_for(context.schedule.method).output_layout(context, output.size);
-  Scratch scratch;
-  const Tensor values = layout.in(scratch);
-  std::memset(values.memory, 0, layout.bytes());
-  copy(context.table, values, output);
-  return context.type == DataType::kFloat32 ? visit(elements_of<float>(values.memory, layout))
-                                            : visit(elements_of<double>(values.memory, layout));
+auto with_elements(std::byte* memory, const Layout& layout, const Visit& visit) {
+  const auto count = static_cast<std::size_t>(layout.elements);
+  return layout.tensor.type == DataType::kFloat32
+             ? visit(std::span(reinterpret_cast<float*>(memory), count))
+             : visit(std::span(reinterpret_cast<double*>(memory), count));
 }
 
 }  // namespace
 
-bool all_finite(const Context& context, const Tensor& output) {
-  return with_values(context, output, [](auto values) {
-    return std::all_of(values.begin(), values.end(),
-                       [](auto value) { return std::isfinite(value); });
-  });
+bool all_finite(const KernelTable& table, const Tensor& tensor) {
+  if (is_integer(tensor.type) || tensor.empty()) return true;
+  // Pieces of this many elements stay in L1.
+  constexpr Index kPieceElements = 4096;
+  const AxisOrder& order = memory_order(tensor);
+  const BlockGrid pieces(tensor.size, block_of(tensor.size, kPieceElements, order));
+  for (Index index = 0; index < pieces.count(); ++index) {
+    const Tensor piece = part_of(tensor, pieces.box(index, order));
+    const Layout layout = lay_out(accumulator_type(tensor.type), piece.size, order);
+    Scratch scratch;
+    const Tensor values = layout.in(scratch);
+    copy(table, values, piece);
+    const bool finite = with_elements(values.memory, layout, [](auto elements) {
+      // With no early exit, the compiler makes a vector loop of this.
+      int others = 0;
+      for (const auto value : elements) others |= value * 0 == 0 ? 0 : 1;
+      return others == 0;
+    });
+    if (!finite) return false;
+  }
+  return true;
 }
 
 void keep_finite(const Context& context, const Tensor& repaired, const Tensor& output) {
-  with_values(context, output, [&]<typename T>(std::span<T> values) {
+  const Layout layout = method_for(context.schedule.method).output_layout(context, output.size);
+  Scratch scratch;
+  const Tensor earlier = layout.in(scratch);
+  std::memset(earlier.memory, 0, layout.bytes());
+  copy(context.table, earlier, output);
+  with_elements(earlier.memory, layout, [&]<typename T>(std::span<T> values) {
     auto* result = reinterpret_cast<T*>(repaired.memory);
     for (std::size_t index = 0; index < values.size(); ++index) {
       if (std::isfinite(values[index])) result[index] = values[index];
     }
   });
+}
+
+bool mark_for_repair(const Context& context, const Tensor& sums, const Layout& layout) {
+  if (all_finite(context.table, sums)) return false;
+  with_elements(sums.memory, layout, []<typename T>(std::span<T> values) {
+    std::ranges::replace_if(
+        values, [](T value) { return std::isinf(value); }, std::numeric_limits<T>::quiet_NaN());
+  });
+  return true;
+}
+
+// A tap that meets those zeros anywhere meets them at a phase's first or last pixel, in every
+// image. The product is NaN, so two pixels tell.
+bool phases_may_have_leaked(const KernelTable& table, const Correlation& correlation) {
+  for (Index index = 0; index < phase_count(correlation); ++index) {
+    const Correlation part = phase(correlation, index);
+    if (part.output.empty() || !reads_padding(part)) continue;
+    Tensor ends = part.output;
+    Index distance = 0;
+    for (const Axis axis : kPixelAxes) {
+      distance += (ends.size[axis] - 1) * ends.stride[axis];
+      ends.size[axis] = 1;
+    }
+    ends.size[kBatch] = 2;
+    ends.stride[kBatch] = distance;
+    if (!all_finite(table, ends)) return true;
+  }
+  return false;
 }
 
 }  // namespace fastconv

@@ -78,6 +78,27 @@ class BlockGrid {
   Extents counts_{};
 };
 
+// The largest block of at most `elements` that is whole along the innermost axes of the order.
+inline Extents block_of(const Extents& size, Index elements, const AxisOrder& order) {
+  Extents block{};
+  for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
+    block[*axis] = std::min(size[*axis], elements);
+    elements /= block[*axis];
+  }
+  return block;
+}
+
+// The nearer of the two usual orders to that in which a tensor lies.
+inline const AxisOrder& memory_order(const Tensor& tensor) {
+  return tensor.stride[kWidth] == 1 ? kPlanar : kInterleaved;
+}
+
+// The box may run past the end of the tensor.
+inline Tensor part_of(Tensor tensor, const Box& box) {
+  for (const Axis axis : kPlanar) tensor.narrow(axis, clip(box[axis], tensor.size[axis]));
+  return tensor;
+}
+
 // The extents on the given axes, and 1 on the others.
 template <std::size_t Count>
 constexpr Extents only(const Extents& extents, const std::array<Axis, Count>& axes) {

@@ -5,6 +5,7 @@
 #include "bindings/arrays.hpp"
 #include "bindings/interpreter.hpp"
 #include "bindings/settings.hpp"
+#include "core/masks.hpp"
 #include "kernels/dispatch.hpp"
 #include "operation/operation.hpp"
 #include "runtime/thread_pool.hpp"
@@ -85,8 +86,21 @@ Convolution convolution_from(Keywords& arguments) {
           .filter_is_packed = arguments.take<bool>("packed")};
 }
 
-// Tests plan for other caches, and force one of the direct methods.
-void apply_tuning(Keywords tuning, CacheSizes& caches, Request& request) {
+// Tests plan for other caches and vectors, and force one of the direct methods. For other vectors,
+// returns a table that has their sizes and no kernels.
+std::unique_ptr<KernelTable> apply_tuning(Keywords tuning, Machine& machine, Request& request) {
+  std::unique_ptr<KernelTable> table;
+  if (tuning.has("vector_bytes")) {
+    table = std::make_unique<KernelTable>();
+    const Index bytes = tuning.take_between("vector_bytes", 16, 64);
+    const Index vectors = tuning.take_between("tile_vectors", 1, 4);
+    for (int type = 0; type < kAccumulatorTypes; ++type) {
+      const Index lanes = bytes / element_bytes(static_cast<DataType>(type));
+      table->by_type[type] = {lanes, machine.table->by_type[type].tile_rows, vectors * lanes};
+    }
+    machine.table = table.get();
+  }
+  CacheSizes& caches = machine.caches;
   for (const auto& [name, size] :
        {std::pair{"l1", &caches.level1}, {"l2", &caches.level2}, {"l3", &caches.level3}}) {
     if (tuning.has(name)) *size = tuning.take_between(name, 1, Index{1} << 40);
@@ -98,12 +112,14 @@ void apply_tuning(Keywords tuning, CacheSizes& caches, Request& request) {
     request.direct_method = tuning.take_named<MethodKind>("method", names);
   }
   tuning.finish();
+  return table;
 }
 
 struct BoundOperation {
   Convolution convolution;
   InstructionSet instruction_set;
   Operation operation;
+  std::unique_ptr<KernelTable> imagined_table;
 
   static BoundOperation make(const py::kwargs& keywords) {
     Keywords arguments(keywords);
@@ -112,15 +128,24 @@ struct BoundOperation {
     Machine machine{&kernel_table(set), cache_sizes(),
                     static_cast<int>(arguments.take_between("threads", 1, kMaxThreads))};
     Request request{arguments.take_named<Algorithm>("algorithm", kAlgorithmNames), std::nullopt};
-    if (arguments.has("tuning"))
-      apply_tuning(Keywords(arguments.take<py::dict>("tuning")), machine.caches, request);
+    request.filter_is_masked = arguments.has("masked") && arguments.take<bool>("masked");
+    std::unique_ptr<KernelTable> imagined;
+    if (arguments.has("tuning")) {
+      imagined = apply_tuning(Keywords(arguments.take<py::dict>("tuning")), machine, request);
+    }
     arguments.finish();
-    return {convolution, set, Operation(convolution.problem(), machine, request)};
+    return {convolution, set, Operation(convolution.problem(), machine, request),
+            std::move(imagined)};
   }
 
   const Plan& plan() const { return operation.plan(); }
 
+  void check_runnable() const {
+    if (imagined_table) throw py::value_error("a plan for other vectors cannot be run");
+  }
+
   void run(py::handle x, py::handle w, py::handle y, py::handle bias, py::handle packed) const {
+    check_runnable();
     const Pass pass = convolution.pass;
     if (!packed.is_none() && !py::isinstance<Packing>(packed))
       throw py::type_error("packed must come from pack()");
@@ -132,7 +157,12 @@ struct BoundOperation {
     run_unlocked([&](Team::InterruptCheck check) { operation.run(operands, check); });
   }
 
+  bool is_masked(py::handle w) const {
+    return fastconv::is_masked(tensor_from(w, convolution, Role::kFilter, false));
+  }
+
   std::unique_ptr<Packing> pack(py::handle w) const {
+    check_runnable();
     const Tensor filter = tensor_from(w, convolution, Role::kFilter, false);
     std::unique_ptr<Packing> packing;
     run_unlocked([&](Team::InterruptCheck check) { packing = operation.pack(filter, check); });
@@ -147,6 +177,7 @@ void bind_operation(py::module_& module) {
       .def(py::init(&BoundOperation::make))
       .def("run", &BoundOperation::run)
       .def("pack", &BoundOperation::pack)
+      .def("is_masked", &BoundOperation::is_masked)
       .def_property_readonly(
           "algorithm",
           [](Self self) { return kAlgorithmNames[static_cast<int>(self.plan().algorithm)]; })
@@ -179,6 +210,7 @@ void bind_operation(py::module_& module) {
 
 PYBIND11_MODULE(_fastconv, module, py::mod_gil_not_used()) {
   module.doc() = "The native core of fastconv. Private: use the functions of the package.";
+  fastconv::find_main_thread();
   fastconv::bind_settings(module);
   fastconv::bind_operation(module);
 }

@@ -25,18 +25,19 @@ void check_size(const Tensor& tensor) {
 
 }  // namespace
 
-Correlation correlation_of(Pass pass, const Correlation& forward) {
-  if (pass == Pass::kBackpropInput) return adjoint(forward);
-  // Without a stride, x and dy can trade places in a filter gradient. The kernels then have the
-  // side with many channels in their lanes, if the outputs are too few to fill them.
+bool Problem::trades_operands() const {
   constexpr Index kFewOutputs = 16;
   const Extents& size = forward.filter.size;
   const bool unit_stride = std::all_of(kSpatialAxes.begin(), kSpatialAxes.end(), [&](Axis axis) {
     return forward.sampling[axis].stride == 1;
   });
-  const bool trade = pass == Pass::kBackpropFilter && unit_stride && !forward.filter.empty() &&
-                     size[kFilterOutput] < std::min(size[kChannel], kFewOutputs);
-  return trade ? phase(adjoint(forward), 0) : forward;
+  return pass == Pass::kBackpropFilter && may_trade_operands && unit_stride &&
+         !forward.filter.empty() && size[kFilterOutput] < std::min(size[kChannel], kFewOutputs);
+}
+
+Correlation Problem::correlation(const Correlation& tensors) const {
+  if (pass == Pass::kBackpropInput) return adjoint(tensors);
+  return trades_operands() ? phase(adjoint(tensors), 0) : tensors;
 }
 
 void check_limits(const Problem& problem) {

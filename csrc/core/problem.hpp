@@ -14,13 +14,20 @@ struct Problem {
   Correlation forward;
   Activation activation = Activation::kNone;
   bool filter_is_packed = false;
+  bool may_trade_operands = true;
 
   DataType type() const { return forward.output.type; }
   DataType accumulator() const { return accumulator_type(type()); }
-};
 
-// The correlation that a pass works on. A filter gradient writes to its filter.
-Correlation correlation_of(Pass pass, const Correlation& forward);
+  // Without a stride, x and dy can trade places in a filter gradient. If the outputs are too few to
+  // fill the vector lanes, the kernels then have the side with many channels there.
+  bool trades_operands() const;
+
+  // The correlation that the pass works on, given the forward convolution with its memory or
+  // without. A filter gradient writes to its filter.
+  Correlation correlation(const Correlation& tensors) const;
+  Correlation correlation() const { return correlation(forward); }
+};
 
 // Throws std::invalid_argument unless all index arithmetic on the problem is safe from overflow.
 void check_limits(const Problem& problem);

@@ -35,6 +35,10 @@ constexpr DataType accumulator_type(DataType type) {
   return static_cast<int>(type) < kAccumulatorTypes ? type : DataType::kFloat32;
 }
 
+constexpr bool is_integer(DataType type) {
+  return type == DataType::kInt32 || type == DataType::kInt64;
+}
+
 template <std::size_t Count>
 constexpr Index product(const Extents& extents, const std::array<Axis, Count>& axes) {
   Index result = 1;

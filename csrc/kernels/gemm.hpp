@@ -61,6 +61,49 @@ struct TileBand {
   Index end;
 };
 
+// Sets a tile's sums aside after each chain of terms, so that they start again from zero. The
+// count runs on across segments, so the bits do not depend on how a sum is cut into those.
+template <typename T, int Rows, int Vectors>
+class EarlierChains {
+ public:
+  FASTCONV_INLINE EarlierChains(const Gemm& gemm, Vector<T>* totals)
+      : gemm_(gemm), totals_(totals), room_(gemm.longest_chain) {}
+
+  // How many of the wanted terms the present chain takes.
+  FASTCONV_INLINE Index take(Index wanted, Vector<T> (&sums)[Rows][Vectors]) {
+    if constexpr (!kIsFloating<T>) return wanted;
+    if (room_ == 0) {
+      add_to(sums);
+      Vector<T>* const totals = opaque(totals_);
+      FASTCONV_UNROLL
+      for (int index = 0; index < Rows * Vectors; ++index) {
+        totals[index] = sums[index / Vectors][index % Vectors];
+        sums[index / Vectors][index % Vectors] = Vector<T>{};
+      }
+      any_ = true;
+      room_ = gemm_.longest_chain;
+    }
+    const Index taken = smaller(wanted, room_);
+    room_ -= taken;
+    return taken;
+  }
+
+  FASTCONV_INLINE void add_to(Vector<T> (&sums)[Rows][Vectors]) {
+    if (!any_) return;
+    const Vector<T>* const totals = opaque(totals_);
+    FASTCONV_UNROLL
+    for (int index = 0; index < Rows * Vectors; ++index) {
+      sums[index / Vectors][index % Vectors] += totals[index];
+    }
+  }
+
+ private:
+  const Gemm& gemm_;
+  Vector<T>* totals_;
+  Index room_;
+  bool any_ = false;
+};
+
 template <typename T, int Rows, int Vectors>
 void multiply_tiles(const Gemm& gemm, const TileBand& band) {
   const T* a[Rows];
@@ -68,6 +111,7 @@ void multiply_tiles(const Gemm& gemm, const TileBand& band) {
   for (int i = 0; i < Rows; ++i) a[i] = static_cast<const T*>(gemm.a) + gemm.a_rows[band.row + i];
   const Index a_step = gemm.a_step;
   const Index b_step = gemm.b_step;
+  Vector<T> totals[Rows * Vectors];
 
   for (Index column = band.first; column < band.end; column += Vectors * kLanes<T>) {
     Vector<T> sums[Rows][Vectors];
@@ -75,6 +119,7 @@ void multiply_tiles(const Gemm& gemm, const TileBand& band) {
     for (int index = 0; index < Rows * Vectors; ++index) {
       sums[index / Vectors][index % Vectors] = Vector<T>{};
     }
+    EarlierChains<T, Rows, Vectors> chains(gemm, totals);
     for (Index segment = 0; segment < gemm.segments; ++segment) {
       const T* b = static_cast<const T*>(gemm.b) + gemm.b_segments[segment] + column;
       Index k = gemm.a_segments[segment];
@@ -91,15 +136,19 @@ void multiply_tiles(const Gemm& gemm, const TileBand& band) {
         k = opaque(k + a_step);
         b = opaque(b + b_step);
       };
-      Index remaining = gemm.depth;
-      if constexpr (kIsFloating<T> && Rows >= 4) {
-        for (; remaining >= 4; remaining -= 4) {
-          FASTCONV_UNROLL
-          for (int index = 0; index < 4; ++index) step();
+      for (Index left = gemm.depth; left > 0;) {
+        Index remaining = chains.take(left, sums);
+        left -= remaining;
+        if constexpr (kIsFloating<T> && Rows >= 4) {
+          for (; remaining >= 4; remaining -= 4) {
+            FASTCONV_UNROLL
+            for (int index = 0; index < 4; ++index) step();
+          }
         }
+        for (; remaining > 0; --remaining) step();
       }
-      for (; remaining > 0; --remaining) step();
     }
+    chains.add_to(sums);
     finish_tile<T, Rows, Vectors>(gemm, band.row, column, sums);
   }
 }

@@ -27,6 +27,10 @@ struct Copy {
 
 constexpr int kNarrowTileRows = 8;
 
+// The most terms that are added one after another. Rounding errors grow with the length of such a
+// chain: 256 equal float32 terms are summed to within 4e-6. Longer sums are sums of chains.
+constexpr Index kLongestChain = 256;
+
 // c[c_rows[i] + j] = sum over segments s and k < depth of
 //     a[a_rows[i] + a_segments[s] + k * a_step] * b[b_segments[s] + k * b_step + j].
 // The offset tables let one kernel read image patches in place. Rows of b must be readable up to
@@ -51,6 +55,7 @@ struct Gemm {
   Index c_ahead;
   // How much of each row of a to fetch a band ahead, when a comes straight from memory.
   Index a_ahead;
+  Index longest_chain = kLongestChain;
 };
 
 // Adds a block of contiguous runs onto another: one pixel's columns onto its window of the image.
@@ -105,6 +110,8 @@ struct Slide {
 };
 
 constexpr int kWinogradPoints = 6;
+// The output transform doubles the error of a chain, so Winograd's chains are half as long.
+constexpr Index kWinogradChain = kLongestChain / 2;
 // Marks a row or column of a tile that is read as zeros and not written.
 constexpr Index kOutside = INT64_MIN / 4;
 

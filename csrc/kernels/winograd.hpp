@@ -150,8 +150,16 @@ void to_points(const Transform& transform) {
   }
 }
 
-// Stores a row of results, and returns zeros if they are finite. An activation would hide an
-// infinity, so that becomes NaN first.
+template <typename T, int Columns>
+FASTCONV_INLINE Vector<T> zeros_if_finite(const Vector<T> (&values)[Columns]) {
+  Vector<T> total = values[0];
+  FASTCONV_UNROLL
+  for (int column = 1; column < Columns; ++column) total += values[column];
+  return total - total;
+}
+
+// Stores a row of results, and returns zeros if they are finite; what they are added to need not
+// be. An activation would hide an infinity, so that becomes NaN first, and counts too.
 template <typename T, int Columns>
 FASTCONV_INLINE Vector<T> finish_row(const Epilogue& epilogue, T* const* addresses, Index channel,
                                      Vector<T> (&values)[Columns]) {
@@ -160,21 +168,20 @@ FASTCONV_INLINE Vector<T> finish_row(const Epilogue& epilogue, T* const* address
     for (int column = 0; column < Columns; ++column)
       body(values[column], addresses[column] + channel);
   };
+  Vector<T> residue = zeros_if_finite<T>(values);
   if (epilogue.accumulate) {
     for_each_value([](Vector<T>& value, T* address) { value += load(address); });
   } else if (epilogue.bias != nullptr) {
     const Vector<T> bias = load(static_cast<const T*>(epilogue.bias) + channel);
     for_each_value([&](Vector<T>& value, T*) { value += bias; });
   }
-  Vector<T> total = values[0];
-  FASTCONV_UNROLL
-  for (int column = 1; column < Columns; ++column) total += values[column];
   if (epilogue.activation != Activation::kNone) {
+    residue = zeros_if_finite<T>(values);
     const Vector<T> ceiling = ceiling_of<T>(epilogue.activation);
     for_each_value([&](Vector<T>& value, T*) { value = clamp(value + (value - value), ceiling); });
   }
   for_each_value([](Vector<T>& value, T* address) { store(address, value); });
-  return total - total;
+  return residue;
 }
 
 template <typename T, int Rows, int Columns>

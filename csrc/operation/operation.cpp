@@ -6,6 +6,8 @@
 #include "algorithms/correlate.hpp"
 #include "algorithms/filter_blocks.hpp"
 #include "algorithms/filter_gradient.hpp"
+#include "algorithms/repair.hpp"
+#include "algorithms/window.hpp"
 
 namespace fastconv {
 
@@ -14,7 +16,7 @@ Operation::Operation(const Problem& problem, const Machine& machine, const Reque
   plan_ = make_plan(problem, machine, request);
   if (problem.pass == Pass::kBackpropFilter || has_no_terms(problem)) return;
   const Context planned = context(plan_);
-  const Correlation correlation = correlation_of(problem.pass, problem.forward);
+  const Correlation correlation = problem.correlation();
   const FilterSlots slots(planned, correlation);
   packing_key_ = slots.key();
   // One array read with its axes in another order is another filter.
@@ -32,9 +34,9 @@ void Operation::run(const Operands& operands, Team::InterruptCheck check) const 
     throw std::invalid_argument("the filter was packed for another plan");
   }
   const bool gradient = problem_.pass == Pass::kBackpropFilter;
-  CorrelationCall call{correlation_of(problem_.pass, {operands.input, operands.filter,
-                                                      operands.output, problem_.forward.sampling}),
-                       operands.bias, problem_.activation,
+  const Correlation forward{operands.input, operands.filter, operands.output,
+                            problem_.forward.sampling};
+  CorrelationCall call{problem_.correlation(forward), operands.bias, problem_.activation,
                        operands.packing == nullptr ? nullptr : operands.packing->pages.data()};
   Team team(plan_.threads, check);
 
@@ -48,14 +50,25 @@ void Operation::run(const Operands& operands, Team::InterruptCheck check) const 
     return gradient ? filter_gradient(team, context(plan), call.correlation)
                     : correlate(team, context(plan), call);
   };
-  if (follow(plan_)) return;
+  const bool finite = follow(plan_);
 
-  // Winograd met a NaN or an infinity. That is rare, so the repair is planned only now.
-  Problem unpacked = problem_;
-  unpacked.filter_is_packed = false;
-  call.packed_filter = nullptr;
-  call.repair = true;
-  follow(make_plan(unpacked, machine_, {Algorithm::kDirect, std::nullopt}));
+  // What follows is for a NaN or an infinity. Those are rare, so repairs are planned only now.
+  Problem careful = problem_;
+  careful.filter_is_packed = false;
+  careful.may_trade_operands = false;
+  const auto repair = [&](Algorithm algorithm) {
+    call = {careful.correlation(forward), call.bias, call.activation, nullptr, true};
+    follow(make_plan(careful, machine_, {algorithm, std::nullopt}));
+  };
+  // Once x and dy have traded places, the edges of x meet zeros around dy that stand for no term.
+  if (!finite || (problem_.trades_operands() && reads_padding(call.correlation) &&
+                  !all_finite(*machine_.table, forward.filter))) {
+    repair(Algorithm::kDirect);
+  }
+  if (call.correlation.transposed && !scatters(plan_.schedule.method) &&
+      phases_may_have_leaked(*machine_.table, call.correlation)) {
+    repair(Algorithm::kCol2imContraction);
+  }
 }
 
 std::unique_ptr<Packing> Operation::pack(const Tensor& filter, Team::InterruptCheck check) const {
@@ -64,8 +77,7 @@ std::unique_ptr<Packing> Operation::pack(const Tensor& filter, Team::InterruptCh
   Correlation forward = problem_.forward;
   forward.filter = filter;
   Team team(plan_.threads, check);
-  FilterSlots(context(plan_), correlation_of(problem_.pass, forward))
-      .pack_all(team, packing->pages.data());
+  FilterSlots(context(plan_), problem_.correlation(forward)).pack_all(team, packing->pages.data());
   return packing;
 }
 

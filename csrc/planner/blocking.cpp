@@ -15,13 +15,14 @@ namespace {
 constexpr double kMostScratchBytes = kWorkspaceLimitBytes / 2.0 - (64 << 10);
 // Where the search starts: no benchmark layer chooses a box this large.
 constexpr Index kMostPixels = 1 << 14;
-// The longest chain of additions in a filter gradient's kernel. 256 equal float32 terms are
-// summed to within 4e-6.
-constexpr Index kLongestChain = 256;
 // Output channels between two of Winograd's output transforms: 16 to 128 were timed.
 constexpr Index kWinogradOutputs = 64;
 // The search leaves a direction once its estimates are this much worse than the best.
 constexpr double kHopeless = 1.25;
+// The cost model was fitted on two cores, so it is trusted to leave threads without a task only
+// for a clear gain, or in a call that is not much longer than waking them. Both are estimates.
+constexpr double kIdlePenalty = 1.25;
+constexpr double kWorthAllThreadsCycles = 30000;
 
 class Search {
  public:
@@ -30,7 +31,6 @@ class Search {
         granule_(subject.granule(schedule)),
         space_(task_space(subject.correlation, schedule)),
         pixels_are_fixed_(pixels_are_fixed) {
-    best_.cycles = std::numeric_limits<double>::infinity();
     for (const Axis axis : kSpatialAxes)
       space_[axis] = ceil_divide(space_[axis], schedule.lattice[axis]);
 
@@ -41,8 +41,8 @@ class Search {
       candidate.chunk[kChannel] = subject.correlation.filter.size[kChannel];
     do {
       const double cycles = try_pixel_blocks(with_filter_block(candidate));
-      if (cycles > kHopeless * best_.cycles) break;
-    } while (halve_channels(candidate));
+      if (cycles > kHopeless * best_cycles_ && !leaves_threads_idle(best_)) break;
+    } while (halve_channels(candidate) || (narrow_granule() && halve_channels(candidate)));
   }
 
   // The chunks are small enough that the smallest blocks always fit.
@@ -52,6 +52,19 @@ class Search {
   }
 
  private:
+  bool leaves_threads_idle(const Estimate& estimate) const {
+    return estimate.tasks < subject_.machine.threads && estimate.cycles > kWorthAllThreadsCycles;
+  }
+
+  // A register tile is up to four vectors wide, so whole tiles of channels may be too few to go
+  // round. Blocks then shrink to single vectors, which are slower but keep all threads busy.
+  bool narrow_granule() {
+    const Index lanes = subject_.context(best_.schedule).lanes();
+    if (granule_[kChannel] <= lanes || !leaves_threads_idle(best_)) return false;
+    granule_[kChannel] = lanes;
+    return true;
+  }
+
   bool halve(Index& block, Index size, Index granule) const {
     if (block <= granule) return false;
     block = even_block(size, round_up(ceil_divide(block, 2), granule), granule);
@@ -143,15 +156,20 @@ class Search {
     }
     const Estimate candidate = estimate(subject_, schedule);
     if (candidate.scratch_bytes > kMostScratchBytes) return std::numeric_limits<double>::infinity();
-    if (candidate.cycles < best_.cycles) best_ = candidate;
-    return candidate.cycles;
+    const double cycles = candidate.cycles * (leaves_threads_idle(candidate) ? kIdlePenalty : 1);
+    if (cycles < best_cycles_) {
+      best_ = candidate;
+      best_cycles_ = cycles;
+    }
+    return cycles;
   }
 
   const Subject& subject_;
-  const Extents granule_;
+  Extents granule_;
   Extents space_;
   const bool pixels_are_fixed_;
   Estimate best_;
+  double best_cycles_ = std::numeric_limits<double>::infinity();  // With any penalty.
 };
 
 }  // namespace

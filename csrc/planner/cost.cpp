@@ -56,11 +56,11 @@ double whole_blocks(const Extents& size, const Schedule& schedule, const Extents
     const Index residues = std::min(schedule.lattice[axis], size[axis]);
     const Index length = size[axis] / residues;
     const Index longer = size[axis] % residues;
-    const Index granules = longer * ceil_divide(length + 1, granule[axis]) +
-                           (residues - longer) * ceil_divide(length, granule[axis]);
     const Index block = std::min(schedule.block[axis], length + (longer > 0 ? 1 : 0));
-    blocks *=
-        static_cast<double>(granules) / static_cast<double>(ceil_divide(block, granule[axis]));
+    const Index unit = std::min(granule[axis], block);
+    const Index units =
+        longer * ceil_divide(length + 1, unit) + (residues - longer) * ceil_divide(length, unit);
+    blocks *= static_cast<double>(units) / static_cast<double>(ceil_divide(block, unit));
   }
   return blocks;
 }

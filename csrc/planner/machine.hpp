@@ -22,7 +22,7 @@ struct Subject {
   Machine machine;
 
   Subject(const Problem& problem, const Machine& target)
-      : correlation(correlation_of(problem.pass, problem.forward)),
+      : correlation(problem.correlation()),
         is_filter_gradient(problem.pass == Pass::kBackpropFilter),
         filter_is_packed(problem.filter_is_packed),
         machine(target) {}

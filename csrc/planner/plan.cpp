@@ -73,6 +73,7 @@ std::vector<Estimate> rank_methods(Subject subject, const Request& request) {
       best_schedule(subject, required ? *required : best_direct_method(subject))};
   if (required || request.algorithm != Algorithm::kAuto) return estimates;
   for (const MethodKind method : {MethodKind::kWinograd, MethodKind::kCol2im}) {
+    if (method == MethodKind::kWinograd && request.filter_is_masked) continue;
     if (auto_may_choose(subject, method)) estimates.push_back(best_schedule(subject, method));
   }
   std::sort(estimates.begin(), estimates.end(), faster);
@@ -87,6 +88,7 @@ std::string describe(const std::vector<Estimate>& ranking, const Request& reques
             std::to_string(schedule.tile[kWidth]) + " outputs";
   }
   if (request.algorithm != Algorithm::kAuto) return text + ", as requested";
+  if (request.filter_is_masked) return text + ": a masked filter keeps the plain sum";
   if (ranking.size() == 1) return text + ": no other algorithm suits this problem";
   for (std::size_t index = 1; index < ranking.size(); ++index) {
     const Estimate& other = ranking[index];

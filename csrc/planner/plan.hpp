@@ -18,6 +18,7 @@ constexpr std::array<std::string_view, 6> kAlgorithmNames = {
 struct Request {
   Algorithm algorithm = Algorithm::kAuto;
   std::optional<MethodKind> direct_method;  // For tests.
+  bool filter_is_masked = false;            // Holds "auto" to the plain sum.
 };
 
 struct Plan : Estimate {

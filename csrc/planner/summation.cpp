@@ -43,14 +43,17 @@ Index most_terms(const Subject& subject, const Schedule& schedule) {
       std::min<Index>(subject.machine.caches.level1, 64 << 10) / subject.context(schedule).bytes(1);
   switch (schedule.method) {
     case MethodKind::kChannelGemm:
-    case MethodKind::kChannelDot:
       return level1 / 6;  // A band of six rows stays in L1.
+    case MethodKind::kChannelDot:
+      return std::min(level1 / 6, kLongestChain * subject.context(schedule).lanes());
     case MethodKind::kPixelGemm:
-    case MethodKind::kPixelSlide:
     case MethodKind::kWinograd:
       return level1 / 32;  // 256 floats; Winograd was timed from 64 to 512.
-    default:
+    case MethodKind::kCol2im:
       return level1 / 16;
+    default:  // A sliding filter's chunk is one chain.
+      return std::min(level1 / (schedule.method == MethodKind::kPixelSlide ? 32 : 16),
+                      kLongestChain);
   }
 }
 
@@ -85,6 +88,10 @@ void choose_chunk(const Subject& subject, const Correlation& plain, Schedule& sc
   const Index terms = most_terms(subject, schedule);
 
   Index room = direct ? terms / run : kMostTaps;
+  // col2im adds tap after tap, so its chain of taps shares the error with that of its channels.
+  if (scatters(method)) {
+    room = std::min(room, kLongestChain + kLongestSeries - std::min(size[kChannel], kLongestChain));
+  }
   for (const Axis axis : {kWidth, kHeight, kDepth}) {
     schedule.chunk[axis] = even_block(size[axis], room);
     room /= schedule.chunk[axis];
@@ -127,7 +134,7 @@ std::optional<std::string> objection(const Subject& subject, MethodKind method) 
     return "its sums take whole vectors of channels";
   }
   if (method != MethodKind::kWinograd) return std::nullopt;
-  if (correlation.output.type == DataType::kInt32 || correlation.output.type == DataType::kInt64) {
+  if (is_integer(correlation.output.type)) {
     return "it rounds, and integer results must be exact";
   }
   if (!has_winograd_pieces(correlation, kHeight) && !has_winograd_pieces(correlation, kWidth)) {

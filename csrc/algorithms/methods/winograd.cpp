@@ -42,7 +42,8 @@ PointProducts products_at(int kind, const WinogradTiling& tiling, Index channels
             .a_step = 1,
             .b_segments = b_segments,
             .b_step = filter.pitch,
-            .c_rows = c_rows};
+            .c_rows = c_rows,
+            .longest_chain = kWinogradChain};
   Gemm zeros = gemm;
 
   for (Index piece = 0; piece < tiling.pieces(); ++piece) {

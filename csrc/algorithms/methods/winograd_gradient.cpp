@@ -2,6 +2,7 @@
 // a GEMM per point sums over the tiles of a box, and the result is transformed back to taps a few
 // input channels at a time. So the running sums are only as large as the filter.
 #include "algorithms/methods/methods.hpp"
+#include "algorithms/methods/winograd_spoiled.hpp"
 #include "algorithms/methods/winograd_tiling.hpp"
 
 namespace fastconv {
@@ -42,6 +43,7 @@ void multiply_points(const Context& context, const WinogradTiling& tiling, const
   gemm.a_segments = gemm.b_segments = kNoOffset;
   gemm.a_step = input.pitch;
   gemm.b_step = gradient.pitch;
+  gemm.longest_chain = kWinogradChain;
   gemm.c_rows = evenly_spaced(scratch, gemm.rows, sums.pitch);
   for (Index point = 0; point < tiling.points(); ++point) {
     gemm.b = gradient.memory + context.bytes(point * gradient.stride);
@@ -85,11 +87,20 @@ class WinogradGradient final : public GradientMethod {
     for (Index group = 0; group < size[kGroup]; ++group) {
       tiling.transform_input(window, group, input);
       tiling.evaluate_image(image.slice(kGroup, {group, 1}), gradient);
+      Scratch flag_memory;
+      SpoiledTiles spoiled(context, tiling, size, flag_memory);
       for (Index index = 0; index < ceil_divide(size[kChannel], band); ++index) {
         const Range channels = block_range(size[kChannel], band, index);
         multiply_points(context, tiling, channels, operands);
-        finite &= tiling.combine_filter(
-            sums, part.filter.slice(kGroup, {group, 1}).slice(kChannel, channels), !first);
+        if (spoiled.show_in(sums, channels.count)) {
+          spoiled.take_out(input, gradient);
+          multiply_points(context, tiling, channels, operands);
+        }
+        Correlation share = part;
+        share.narrow_output(kGroup, {group, 1});
+        share.narrow_reduction(kChannel, channels);
+        finite &= tiling.combine_filter(sums, share.filter, !first);
+        spoiled.add_to(share, channels.first);
       }
     }
     return finite;
@@ -111,6 +122,7 @@ class WinogradGradient final : public GradientMethod {
     work.add_scratch(static_cast<double>(image.bytes() + context.bytes(sums.pitch)));
     work.add_scratch(gradient_bytes + static_cast<double>(tiling.bytes_of(sums)));
     work.add_scratch(static_cast<double>(2 * band + 128) * sizeof(Index));
+    work.add_scratch(SpoiledTiles::scratch_bytes(context, tiling, size));
     work.hot_bytes += gradient_bytes + static_cast<double>(tiling.bytes_of(sums));
     const auto groups = static_cast<double>(size[kGroup]);
     work.add_products(context.kernels(), {band, sums.pitch, tiling.tiles(), 1},

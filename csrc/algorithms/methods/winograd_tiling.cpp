@@ -66,6 +66,16 @@ WinogradTiling::WinogradTiling(const Context& context, const Correlation& part)
       height_(part, kHeight, context.schedule.tile[kHeight]),
       width_(part, kWidth, context.schedule.tile[kWidth]) {}
 
+Correlation WinogradTiling::pixels_of(Index tile, Correlation part) const {
+  for (const auto& [axis, tiling] :
+       {std::pair{kWidth, width_}, {kHeight, height_}, {kDepth, depth_}}) {
+    part.narrow_output(
+        axis, block_range(part.output.size[axis], tiling.tile, take_digit(tile, tiling.tiles)));
+  }
+  part.narrow_output(kBatch, {tile, 1});
+  return part;
+}
+
 int WinogradTiling::kind_of(Index point) const {
   constexpr Index kInfinity = kWinogradPoints - 1;
   return (point / width_.points() == kInfinity ? 2 : 0) +

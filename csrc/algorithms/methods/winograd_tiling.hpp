@@ -48,6 +48,9 @@ class WinogradTiling {
   }
   Index tile_outputs() const { return Index{height_.tile} * width_.tile; }
 
+  // Narrows a correlation with this one's pixels to those of one tile.
+  Correlation pixels_of(Index tile, Correlation part) const;
+
   // Points at infinity in neither, either or both axes make four kinds, which skip other pieces.
   static constexpr int kPointKinds = 4;
   int kind_of(Index point) const;
