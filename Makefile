@@ -21,7 +21,7 @@ CPP_UNITS = $(filter-out $(KERNEL_UNIT),$(filter csrc/%.cpp,$(CPP_FILES)))
 EXTRA = "$(BIN)/python" -c 'import importlib.metadata as m, sys; \
 	print(*(r.split(";")[0] for r in m.requires("fastconv") if f"\"{sys.argv[1]}\"" in r), sep="\n")'
 
-.PHONY: build demo test test-peers lint format clean
+.PHONY: build demo test test-each-isa test-peers lint format clean
 .DELETE_ON_ERROR:
 
 build: $(VENV)/.built-$(WERROR)
@@ -31,6 +31,14 @@ demo: build
 
 test: build $(VENV)/.extra-test
 	"$(BIN)/python" -m pytest $(ARGS)
+
+# The whole suite under each instruction set that this CPU has, two at a time.
+test-each-isa: build $(VENV)/.extra-test
+	$(MAKE) --jobs=2 --output-sync=target $$("$(BIN)/python" -c \
+		'from fastconv import _fastconv as core; print(*("test-on-" + s for s in core.supported_isas()))')
+
+test-on-%:
+	FASTCONV_ISA=$* $(MAKE) test ARGS="-q -p no:cacheprovider $(ARGS)"
 
 test-peers: build $(VENV)/.extra-test $(VENV)/.extra-peers
 	"$(BIN)/python" -m pytest tests/peers $(ARGS)

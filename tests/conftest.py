@@ -1,3 +1,5 @@
+import os
+
 import hypothesis
 import pytest
 
@@ -30,9 +32,11 @@ def _known_state():
     fastconv.set_num_threads(None)
 
 
-@pytest.fixture(params=_fastconv.supported_isas())
+@pytest.fixture(
+    params=[_fastconv.get_isa()] if os.environ.get("FASTCONV_ISA") else _fastconv.supported_isas()
+)
 def isa(request):
-    """Run a test under every instruction set that this CPU has."""
+    """Run a test under every instruction set that this CPU has, unless FASTCONV_ISA names one."""
     before = _fastconv.get_isa()
     _fastconv.set_isa(request.param)
     yield request.param

@@ -52,7 +52,7 @@ check-address: $(VENV)/.extra-test
 	PYTHONPATH="$(CURDIR)/build/address/site" FASTCONV_ISA=$(OWN_KERNELS) \
 		ASAN_OPTIONS=$(ADDRESS_OPTIONS) UBSAN_OPTIONS=print_stacktrace=1 \
 		LD_PRELOAD="$(ADDRESS_RUNTIME) libstdc++.so.6" \
-		"$(BIN)/python" -m pytest -q --capture=sys -k "not baseline and not avx512" \
+		"$(BIN)/python" -m pytest -q --capture=sys \
 		$(UNSANITIZED_TESTS:%=--ignore-glob='tests/%') $(ARGS)
 
 ADDRESS_SANITIZERS := address,undefined
@@ -64,7 +64,7 @@ check-threads: $(VENV)/.tools
 	$(call build_variant,threads,-DFASTCONV_SANITIZE=thread \
 		-DFASTCONV_SANITIZED_KERNELS=baseline,check_baseline check_wide)
 	TSAN_OPTIONS=halt_on_error=1 build/threads/tests/native/check_baseline threads
-	build/threads/tests/native/check_wide kernels
+	build/threads/tests/native/check_wide kernels threads
 
 check-other-machine: $(VENV)/.tools
 	$(call build_variant,$(OTHER_MACHINE),-DCMAKE_CXX_COMPILER=$(CROSS_COMPILER) \
