@@ -111,6 +111,38 @@ def test_slope_is_zero_at_the_corners():
     assert gradient.ravel().tolist() == [0, 0, 1, 0, 0]
 
 
+@pytest.mark.parametrize("activation", ["relu", "relu6"])
+@pytest.mark.parametrize("name", NAMES[:2])
+def test_an_infinite_slope_after_a_flat_activation(name, activation):
+    def loss(w):
+        y = getattr(front, name)([[[1.0], [-1.0]]], w * np.ones((1, 1, 1)), activation=activation)
+        return anp.sum(anp.sqrt(y))
+
+    # Only the last derivative may be forward: autograd's own forward rule for sqrt gives 0 / 0.
+    first = autograd.grad(loss)
+    with np.errstate(all="ignore"):
+        assert first(1.0) == 0.5
+        assert autograd.grad(first)(1.0) == autograd.deriv(first)(1.0) == -0.25
+        assert autograd.grad(autograd.grad(first))(1.0) == 0.375
+        assert autograd.deriv(autograd.grad(first))(1.0) == 0.375
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.float16, ml_dtypes.bfloat16])
+@pytest.mark.parametrize("bad", [np.inf, np.nan])
+@pytest.mark.parametrize(("activation", "flat"), [("relu", -1), ("relu", 0), ("relu6", 7)])
+@pytest.mark.parametrize("name", NAMES[:2])
+def test_a_flat_activation_stops_any_derivative(name, activation, flat, bad, dtype):
+    def call(x):
+        return getattr(front, name)(x, np.ones((1, 1, 1), dtype), activation=activation)
+
+    x, direction, expected = np.array([[1, flat], [2, bad], [2, 0]], dtype).reshape(3, 1, 2, 1)
+    backward, _ = autograd.make_vjp(call)(x)
+    for linear in (backward, lambda tangent: autograd.make_jvp(call)(x)(tangent)[1]):
+        np.testing.assert_array_equal(linear(direction), expected, strict=True)
+        np.testing.assert_array_equal(autograd.make_vjp(linear)(x)[0](direction), expected)
+        np.testing.assert_array_equal(autograd.make_jvp(linear)(x)(direction)[1], expected)
+
+
 @pytest.mark.parametrize("padding", ["valid", "same", "full", 1, [(2, 0)], [(0, 2)]], ids=str)
 def test_every_transposed_length(padding):
     random, checked = np.random.default_rng(0), 0

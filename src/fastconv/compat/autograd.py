@@ -110,6 +110,16 @@ defvjp(_fit, lambda result, array, shape, dtype: lambda g: _like(g, array))
 defjvp(_fit, "same")
 
 
+def _zero_outside(array: Array, kept: Array) -> Array:
+    """Select, since a product with 0 would keep NaN. `anp.where` would widen the derivatives."""
+    return np.where(kept, array, np.zeros((), array.dtype))
+
+
+_select = primitive(_zero_outside)
+defvjp(_select, lambda result, array, kept: lambda g: _select(g, kept))
+defjvp(_select, "same")
+
+
 def _like(derivative: _Value, value: _Value) -> _Value:
     """Give a derivative its value's shape, and its dtype unless that would drop fractions."""
     value = np.asarray(getval(value))
@@ -124,7 +134,7 @@ def _through_activation(derivative: _Value, result: _Value, options: _Options) -
     activation, values = options.get("activation"), getval(result)
     if activation is None:
         return derivative
-    return derivative * ((values > 0) & (values < 6) if activation == "relu6" else values > 0)
+    return _select(derivative, (values > 0) & (values < 6) if activation == "relu6" else values > 0)
 
 
 def _other_than_channels(result: _Value, options: _Options) -> Shape:
