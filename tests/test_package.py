@@ -31,7 +31,7 @@ def test_a_front_lists_all_that_it_defines(front):
     own = {
         name
         for name, value in vars(module).items()
-        if not name.startswith("_") and getattr(value, "__module__", None) == module.__name__
+        if not name.startswith("_") and getattr(value, "__module__", "").startswith(module.__name__)
     }
     assert own == set(module.__all__)
 

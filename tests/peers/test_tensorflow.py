@@ -12,6 +12,7 @@ import tensorflow as tf
 
 import fastconv
 from fastconv.compat import tf as front
+from fastconv.compat.tf import v1
 from fronts import assert_same, integers, whole_numbers
 
 
@@ -148,16 +149,94 @@ def test_argument_forms():
         check("conv2d", x.astype(dtype), w.astype(dtype), 1, "SAME")
 
 
+@pytest.mark.parametrize("rank", [1, 2, 3])
+def test_functions_of_any_rank(rank):
+    random = np.random.default_rng(rank)
+    x, w = operands(random, rank)
+    check("convolution", x, w)
+    check("convolution", x, w, padding="SAME", dilations=[2] * rank)
+    dy = whole_numbers(random, check("convolution", x, w, 2, "SAME").shape)
+    check("conv_transpose", dy, w, x.shape, 2)
+    check("conv_transpose", dy, w, tf.shape(x), 2)
+    if rank == 3:
+        for name in ("conv3d_backprop_filter", "conv3d_backprop_filter_v2"):
+            check(name, x, w.shape, dy, [1, 2, 2, 2, 1], "SAME")
+
+
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+def test_atrous(padding):
+    random = np.random.default_rng(0)
+    for rate in [1, 2] * 4:
+        x, w = operands(random, 2)
+        dy = whole_numbers(random, check("atrous_conv2d", x, w, rate, padding).shape)
+        check("atrous_conv2d_transpose", dy, w, x.shape, rate, padding)
+
+
+def parameters(function):
+    return [
+        (p.name, tuple(p.default) if isinstance(p.default, list) else p.default)
+        for p in inspect.signature(function).parameters.values()
+        if p.kind is not p.KEYWORD_ONLY
+    ]
+
+
 @pytest.mark.parametrize("name", front.__all__)
 def test_parameter_names_and_defaults(name):
-    def parameters(function):
-        return [
-            (p.name, tuple(p.default) if isinstance(p.default, list) else p.default)
-            for p in inspect.signature(function).parameters.values()
-            if p.name != "rate"
-        ]
-
     assert parameters(getattr(front, name)) == parameters(peer(name))
+    assert parameters(getattr(v1, name)) == parameters(getattr(tf.compat.v1.nn, name))
+
+
+def test_no_convolution_is_missing():
+    theirs = {name for name in [*dir(tf.nn), *dir(tf.compat.v1.nn)] if "conv" in name}
+    assert theirs - {"quantized_conv2d"} == set(front.__all__) == set(v1.__all__)
+
+
+OLDER_NAMES = {
+    "value": "input",
+    "filter": "filters",
+    "rate": "dilations",
+    "dilation_rate": "dilations",
+}
+
+
+def keyword_values(name):
+    """A valid value for each parameter that a function may have, under its current name."""
+    random, rank = np.random.default_rng(0), 1 if "1d" in name else 3 if "3d" in name else 2
+    x, w = (whole_numbers(random, shape) for shape in [(1, *[5] * rank, 1), (*[3] * rank, 1, 1)])
+    dilates = name.startswith("atrous") or name in (
+        "conv1d",
+        "conv2d",
+        "convolution",
+        "depthwise_conv2d",
+        "separable_conv2d",
+    )
+    return {
+        **dict.fromkeys(["input", "out_backprop"], x),
+        **dict.fromkeys(["filters", "depthwise_filter"], w),
+        **dict.fromkeys(["output_shape", "input_sizes"], x.shape),
+        **dict.fromkeys(["stride", "strides"], (1,) * x.ndim),
+        "pointwise_filter": np.full((1, 1, 1, 1), 2, np.float32),
+        "filter_sizes": w.shape,
+        "padding": "SAME",
+        "data_format": f"N{'DHW'[-rank:]}C",
+        "dilations": 2 if name.startswith("atrous") else [2] * rank if dilates else [1] * x.ndim,
+        "use_cudnn_on_gpu": False,
+        "name": "layer",
+    }
+
+
+@pytest.mark.parametrize("name", front.__all__)
+def test_every_keyword_of_v1(name):
+    theirs, values = getattr(tf.compat.v1.nn, name), keyword_values(name)
+    names = list(inspect.signature(theirs).parameters)
+    # Where an argument has two names, the first in the signature is tried, and then the last.
+    by_meaning = [{OLDER_NAMES.get(n, n): n for n in order} for order in (names[::-1], names)]
+    first_names, last_names = ({n: values[m] for m, n in pick.items()} for pick in by_meaning)
+    expected = theirs(**first_names)
+    assert_same(getattr(v1, name)(*map(first_names.get, names)), expected)
+    assert_same(getattr(front, name)(**first_names), expected)
+    assert_same(getattr(front, name)(**last_names), expected)
+    assert_same(getattr(v1, name)(**{**dict.fromkeys(names), **last_names}), expected)
 
 
 X, W = np.ones((1, 5, 5, 2)), np.ones((3, 3, 2, 2))
@@ -176,6 +255,8 @@ X, W = np.ones((1, 5, 5, 2)), np.ones((3, 3, 2, 2))
         ("conv2d", (X[0], W, 1, "SAME"), "input must have 4 axes"),
         ("conv1d", (X, W, 1, "SAME"), "filters must have 3 axes"),
         ("conv2d_transpose", (X, W, (5, 5), 1), "output_shape must be a whole shape"),
+        ("conv_transpose", (X, W, (5, 5), 1), "3, 4 or 5 entries"),
+        ("convolution", (X, W[0, 0]), "filters must have 3, 4 or 5 axes"),
         ("depthwise_conv2d", (X, W[:, :, :1], 1, "SAME"), "calls for 1"),
         ("separable_conv2d", (X, W, W, 1, "SAME"), "pointwise_filter must have shape"),
     ],
@@ -183,8 +264,3 @@ X, W = np.ones((1, 5, 5, 2)), np.ones((3, 3, 2, 2))
 def test_bad_arguments(name, arguments, message):
     with pytest.raises(ValueError, match=message):
         getattr(front, name)(*arguments)
-
-
-def test_an_argument_and_its_older_name_together():
-    with pytest.raises(ValueError, match="dilations or rate, not both"):
-        front.depthwise_conv2d(X, W, 1, "SAME", dilations=2, rate=2)

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from .._arguments import choice, integer, plain, show
-from .._arrays import as_array
-from .._layout import SPATIAL_LETTERS, data_format_name
-from .._types import Array, Shape
+from ..._arguments import choice, integer, plain, show
+from ..._arrays import as_array
+from ..._layout import SPATIAL_LETTERS, data_format_name
+from ..._types import Array, Shape
 
 
 @dataclass(frozen=True)

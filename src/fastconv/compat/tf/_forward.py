@@ -1,0 +1,93 @@
+"""TensorFlow's forward convolutions."""
+
+import math
+
+from numpy.typing import ArrayLike
+
+from ..._arrays import as_array
+from ..._layout import spatial_rank
+from ..._operations import conv
+from ..._packed_filter import PackedFilter
+from ..._types import Array, Integers, Padding
+from .._operands import as_filter
+from ._filters import count_groups, in_dtype_of
+from ._keywords import older_keywords
+from ._options import Options, translate
+
+
+@older_keywords(value="input", use_cudnn_on_gpu=None)
+def conv1d(
+    input: ArrayLike,
+    filters: ArrayLike | PackedFilter,
+    stride: Integers,
+    padding: Padding,
+    data_format: str | None = "NWC",
+    dilations: Integers | None = None,
+    name: str | None = None,
+) -> Array:
+    """Cross-correlate `input` with `filters`, `(W, in // groups, out)`."""
+    return _forward(input, filters, translate(1, stride, padding, data_format, dilations))
+
+
+@older_keywords(filter="filters", use_cudnn_on_gpu=None)
+def conv2d(
+    input: ArrayLike,
+    filters: ArrayLike | PackedFilter,
+    strides: Integers,
+    padding: Padding,
+    data_format: str | None = "NHWC",
+    dilations: Integers | None = None,
+    name: str | None = None,
+) -> Array:
+    """Cross-correlate `input` with `filters`, `(H, W, in // groups, out)`."""
+    return _forward(input, filters, translate(2, strides, padding, data_format, dilations))
+
+
+@older_keywords(filter="filters")
+def conv3d(
+    input: ArrayLike,
+    filters: ArrayLike | PackedFilter,
+    strides: Integers,
+    padding: Padding,
+    data_format: str | None = "NDHWC",
+    dilations: Integers | None = None,
+    name: str | None = None,
+) -> Array:
+    """Cross-correlate `input` with `filters`, `(D, H, W, in // groups, out)`."""
+    return _forward(input, filters, translate(3, strides, padding, data_format, dilations))
+
+
+@older_keywords(filter="filters", dilation_rate="dilations")
+def convolution(
+    input: ArrayLike,
+    filters: ArrayLike | PackedFilter,
+    strides: Integers | None = None,
+    padding: Padding = "VALID",
+    data_format: str | None = None,
+    dilations: Integers | None = None,
+    name: str | None = None,
+) -> Array:
+    """`conv1d`, `conv2d` or `conv3d`, as the rank of `filters` tells."""
+    w = filters if isinstance(filters, PackedFilter) else as_array(filters, "filters")
+    rank = spatial_rank(w.shape, "filters")
+    return _forward(input, w, translate(rank, strides, padding, data_format, dilations))
+
+
+def atrous_conv2d(
+    value: ArrayLike,
+    filters: ArrayLike | PackedFilter,
+    rate: Integers,
+    padding: Padding,
+    name: str | None = None,
+) -> Array:
+    """`conv2d` with a stride of 1 and a dilation of `rate`."""
+    return conv2d(value, filters, 1, padding, dilations=rate)
+
+
+def _forward(input: object, filters: object, options: Options) -> Array:
+    x, w = as_array(input, "input"), as_filter(filters, "filters", options.rank)
+    batch, image = x.shape[: -options.rank - 1], x.shape[-options.rank - 1 :]
+    x = options.data(x.reshape(math.prod(batch), *image) if len(batch) > 1 else x, "input")
+    groups = count_groups(options.channels(x.shape), "input", w.shape)
+    y = conv(x, in_dtype_of(x, w), groups=groups, **options.native)
+    return y.reshape(*batch, *y.shape[1:])

@@ -1,0 +1,97 @@
+"""TensorFlow's transposed convolutions."""
+
+from numpy.typing import ArrayLike
+
+from ..._layout import SPATIAL_LETTERS
+from ..._operations import conv_backprop_input
+from ..._packed_filter import PackedFilter
+from ..._types import Array, Integers, Padding
+from .._operands import as_filter, as_shape, whole_shape
+from ._filters import count_groups, in_dtype_of
+from ._keywords import older_keywords
+from ._options import Options, translate
+
+
+def conv1d_transpose(
+    input: ArrayLike,
+    filters: ArrayLike | PackedFilter,
+    output_shape: Integers,
+    strides: Integers,
+    padding: Padding = "SAME",
+    data_format: str | None = "NWC",
+    dilations: Integers | None = None,
+    name: str | None = None,
+) -> Array:
+    """The transpose of `conv1d`; `filters` is `(W, out // groups, in)`."""
+    options = translate(1, strides, padding, data_format, dilations)
+    return _transpose(input, filters, output_shape, options)
+
+
+@older_keywords(value="input", filter="filters")
+def conv2d_transpose(
+    input: ArrayLike,
+    filters: ArrayLike | PackedFilter,
+    output_shape: Integers,
+    strides: Integers,
+    padding: Padding = "SAME",
+    data_format: str | None = "NHWC",
+    dilations: Integers | None = None,
+    name: str | None = None,
+) -> Array:
+    """The transpose of `conv2d`; `filters` is `(H, W, out // groups, in)`."""
+    options = translate(2, strides, padding, data_format, dilations)
+    return _transpose(input, filters, output_shape, options)
+
+
+@older_keywords(value="input", filter="filters")
+def conv3d_transpose(
+    input: ArrayLike,
+    filters: ArrayLike | PackedFilter,
+    output_shape: Integers,
+    strides: Integers,
+    padding: Padding = "SAME",
+    data_format: str | None = "NDHWC",
+    dilations: Integers | None = None,
+    name: str | None = None,
+) -> Array:
+    """The transpose of `conv3d`; `filters` is `(D, H, W, out // groups, in)`."""
+    options = translate(3, strides, padding, data_format, dilations)
+    return _transpose(input, filters, output_shape, options)
+
+
+def conv_transpose(
+    input: ArrayLike,
+    filters: ArrayLike | PackedFilter,
+    output_shape: Integers,
+    strides: Integers,
+    padding: Padding = "SAME",
+    data_format: str | None = None,
+    dilations: Integers | None = None,
+    name: str | None = None,
+) -> Array:
+    """The transpose of `convolution`, with as many axes as `output_shape` has entries."""
+    sizes = as_shape(output_shape, "output_shape")
+    rank = len(sizes) - 2
+    if rank not in SPATIAL_LETTERS:
+        raise ValueError(f"output_shape must be a whole shape of 3, 4 or 5 entries, got {sizes}")
+    options = translate(rank, strides, padding, data_format, dilations)
+    return _transpose(input, filters, sizes, options)
+
+
+def atrous_conv2d_transpose(
+    value: ArrayLike,
+    filters: ArrayLike | PackedFilter,
+    output_shape: Integers,
+    rate: Integers,
+    padding: Padding,
+    name: str | None = None,
+) -> Array:
+    """The transpose of `atrous_conv2d`."""
+    return conv2d_transpose(value, filters, output_shape, 1, padding, dilations=rate)
+
+
+def _transpose(input: object, filters: object, output_shape: object, options: Options) -> Array:
+    x, w = options.data(input, "input"), as_filter(filters, "filters", options.rank)
+    sizes = whole_shape(output_shape, "output_shape", options.rank + 2)
+    groups = count_groups(options.channels(sizes), "output_shape", w.shape)
+    return conv_backprop_input(x, in_dtype_of(x, w), sizes, groups=groups, **options.native)
