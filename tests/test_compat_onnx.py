@@ -1,6 +1,7 @@
 """fastconv.compat.onnx against ONNX's node tests and its reference operators."""
 
 import importlib
+import itertools
 
 import numpy as np
 import pytest
@@ -9,11 +10,12 @@ from onnx.reference import ReferenceEvaluator
 
 from fastconv.compat.onnx import OPS
 from fronts import assert_same, integers, whole_numbers
-from onnx_nodes import evaluate, random_problem
+from onnx_nodes import evaluate, quantized_problem, random_problem, run
 
 
 @pytest.mark.parametrize("operator", OPS)
-def test_onnx_node_tests(operator):
+def test_onnx_node_tests(operator, monkeypatch):
+    monkeypatch.delattr("fastconv.compat.onnx.load_op")  # Nothing may be handed back.
     # Importing a module registers its cases. collect_testcases would import some two hundred.
     importlib.import_module(f"{node_cases.__name__}.{operator.__name__.lower()}")
     cases = [
@@ -21,7 +23,7 @@ def test_onnx_node_tests(operator):
         for case in node_cases._NodeTestCases
         if [node.op_type for node in case.model.graph.node] == [operator.__name__]
     ]
-    assert len(cases) >= 5
+    assert len(cases) >= (2 if operator.__name__ == "ConvInteger" else 5)
     for case in cases:
         evaluator = ReferenceEvaluator(case.model, new_ops=OPS)
         assert type(evaluator.rt_nodes_[0]) is operator
@@ -40,7 +42,7 @@ def test_random_problems(operator, rank, auto_pad):
         # The reference ConvTranspose is wrong with groups, so ONNX Runtime checks those.
         group = int(random.integers(1, 4)) if operator == "Conv" else 1
         problem = random_problem(random, operator, rank, auto_pad, group)
-        assert_same(evaluate(operator, *problem), evaluate(operator, *problem, new_ops=None))
+        assert_same(evaluate(operator, *problem), run(operator, *problem))
 
 
 @pytest.mark.parametrize(
@@ -73,7 +75,7 @@ def test_random_col2im(rank):
             [columns, size, kernel],
             {"strides": strides, "dilations": dilations, "pads": pads},
         )
-        assert_same(evaluate("Col2Im", *problem), evaluate("Col2Im", *problem, new_ops=None))
+        assert_same(evaluate("Col2Im", *problem), run("Col2Im", *problem))
 
 
 @pytest.mark.parametrize(
@@ -88,4 +90,57 @@ def test_random_col2im(rank):
 )
 def test_bad_attributes(operator, attributes, message):
     with pytest.raises(ValueError, match=message):
-        evaluate(operator, [np.ones((1, 1, 5)), np.ones((1, 1, 3))], attributes)
+        run(operator, [np.ones((1, 1, 5)), np.ones((1, 1, 3))], attributes, OPS)
+
+
+@pytest.mark.parametrize("rank", [1, 2, 3])
+@pytest.mark.parametrize("auto_pad", ["NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"])
+def test_conv_integer(rank, auto_pad):
+    inputs, attributes = quantized_problem(np.random.default_rng(rank), rank, auto_pad)
+    for dtype, count in itertools.product([np.uint8, np.int8], [2, 3, 4]):
+        problem = [array.view(dtype) for array in inputs[:count]], attributes
+        assert_same(evaluate("ConvInteger", *problem), run("ConvInteger", *problem))
+
+
+@pytest.mark.parametrize("rank", [1, 2, 3])
+def test_a_zero_point_for_each_output_channel(rank):
+    ones = [1] * rank
+    x, w = np.full((1, 1, *ones), 3, np.uint8), np.full((2, 1, *ones), 10, np.uint8)
+    y = evaluate("ConvInteger", [x, w, np.array(5, np.uint8), np.uint8([1, 200])], {})
+    assert_same(y, np.int32([-18, 380]).reshape(1, 2, *ones))
+
+
+@pytest.mark.parametrize("operator", ["Conv", "ConvTranspose"])
+def test_an_empty_auto_pad_is_not_set(operator):
+    inputs, attributes = random_problem(np.random.default_rng(0), operator, 2, "NOTSET")
+    attributes.update(auto_pad="", pads=[1, 0, 0, 1])
+    assert_same(evaluate(operator, inputs, attributes), run(operator, inputs, attributes))
+
+
+def check_as_stock(operator, inputs, attributes):
+    assert_same(run(operator, inputs, attributes, OPS), run(operator, inputs, attributes))
+
+
+@pytest.mark.parametrize("operator", ["Conv", "ConvTranspose", "ConvInteger"])
+def test_four_spatial_axes(operator):
+    random, dtype = np.random.default_rng(0), "i1" if operator == "ConvInteger" else "f4"
+    inputs = [whole_numbers(random, (2, 2, *[n] * 4), dtype) for n in (3, 2)]
+    check_as_stock(operator, inputs, {"strides": [1, 2, 1, 1]})
+
+
+@pytest.mark.parametrize("operator", ["Conv", "ConvTranspose"])
+@pytest.mark.parametrize("dtypes", ["FFF", "QQQ", "bbb", "fdd", "eff"])
+def test_dtypes_that_onnx_does_not_list(operator, dtypes):
+    random, shapes = np.random.default_rng(0), [(1, 2, 5), (2, 2, 3), 2]
+    inputs = [whole_numbers(random, *pair) for pair in zip(shapes, dtypes, strict=True)]
+    check_as_stock(operator, inputs, {})
+
+
+def test_one_bias_for_all_channels():
+    check_as_stock("Conv", [np.ones((1, 1, 5)), np.ones((2, 1, 3)), np.ones(1)], {})
+
+
+@pytest.mark.parametrize(("rank", "dtype"), [(4, "f4"), (2, "c8"), (2, "c16"), (2, "u8"), (2, "?")])
+def test_col2im_of_any_rank_and_dtype(rank, dtype):
+    columns = whole_numbers(np.random.default_rng(0), (1, 2**rank, 2**rank), dtype)
+    check_as_stock("Col2Im", [columns, np.full(rank, 3), np.full(rank, 2)], {})

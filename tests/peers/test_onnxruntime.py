@@ -5,15 +5,15 @@ import onnxruntime
 import pytest
 
 from fronts import assert_same
-from onnx_nodes import evaluate, one_node, random_problem
+from onnx_nodes import evaluate, one_node, quantized_problem, random_problem
 
 
-def check(inputs, attributes):
-    model, feeds = one_node("ConvTranspose", inputs, attributes)
+def check(inputs, attributes, operator="ConvTranspose"):
+    model, feeds = one_node(operator, inputs, attributes)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    assert_same(evaluate("ConvTranspose", inputs, attributes), session.run(None, feeds)[0])
+    assert_same(evaluate(operator, inputs, attributes), session.run(None, feeds)[0])
 
 
 @pytest.mark.parametrize("rank", [1, 2, 3])
@@ -36,3 +36,8 @@ def test_output_shape(rank, auto_pad):
         if auto_pad == "VALID":
             del attributes["auto_pad"]
         check(inputs, attributes)
+
+
+@pytest.mark.parametrize("rank", [1, 2, 3])
+def test_conv_integer(rank):
+    check(*quantized_problem(np.random.default_rng(rank), rank, "NOTSET"), "ConvInteger")

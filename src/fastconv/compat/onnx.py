@@ -1,6 +1,7 @@
 """ONNX's convolution operators, for `ReferenceEvaluator(model, new_ops=OPS)`."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,42 +16,69 @@ from ._fold import fold_columns
 
 with needs_extra("onnx"):
     from onnx.reference.op_run import OpRun
+    from onnx.reference.ops import load_op
 
-__all__ = ["OPS", "Col2Im", "Conv", "ConvTranspose"]
+__all__ = ["OPS", "Col2Im", "Conv", "ConvInteger", "ConvTranspose"]
 
 _Attribute: TypeAlias = Sequence[int] | None
 
 _AUTO_PADS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
 
 
-class Conv(OpRun):  # type: ignore[misc]
+class _Operator(OpRun):  # type: ignore[misc]
+    """An operator that leaves to the evaluator's own whatever fastconv refuses."""
+
+    _compute: Callable[..., Array]
+
+    def _run(self, *inputs: Array | None, **attributes: Any) -> tuple[Array]:
+        if "auto_pad" in attributes:
+            # The evaluator would take a misspelled name for no padding, without a word.
+            auto_pad = attributes["auto_pad"] or "NOTSET"
+            attributes["auto_pad"] = choice(auto_pad, "auto_pad", _AUTO_PADS)
+        try:
+            return (self._compute(*inputs, **attributes),)
+        except (TypeError, ValueError):
+            # If both fail the model is at fault, and the first error is the one that says how.
+            with contextlib.suppress(Exception):
+                return self._run_stock(inputs, attributes)
+            raise
+
+    def _run_stock(
+        self, inputs: Sequence[Array | None], attributes: dict[str, Any]
+    ) -> tuple[Array]:
+        stock = load_op(self.domain, self.op_type, self.run_params["opsets"][self.domain])
+        (result,) = stock(self.onnx_node, self.run_params)._run(*inputs, **attributes)
+        return (result,)
+
+
+class Conv(_Operator):
     """ONNX's `Conv`."""
 
-    def _run(
+    def _compute(self, *inputs: Any, **attributes: Any) -> Array:
+        return _conv(*inputs, **attributes)
+
+
+class ConvInteger(_Operator):
+    """ONNX's `ConvInteger`."""
+
+    def _compute(
         self,
         x: Array,
         w: Array,
-        bias: Array | None = None,
-        auto_pad: str = "NOTSET",
-        dilations: _Attribute = None,
-        group: int = 1,
-        kernel_shape: _Attribute = None,
-        pads: _Attribute = None,
-        strides: _Attribute = None,
-    ) -> tuple[Array]:
-        windows = _windows(x, w, kernel_shape, strides, dilations)
-        padding = _explicit_pads(auto_pad, pads, len(windows))
-        if auto_pad.startswith("SAME"):
-            totals = map(sum, map(Window.pads, windows, x.shape[2:]))
-            padding = tuple(_split(total, auto_pad) for total in totals)
-        options = _options(windows, padding, group)
-        return (conv(x, w, bias, **options),)
+        x_zero_point: Array | None = None,
+        w_zero_point: Array | None = None,
+        **attributes: Any,
+    ) -> Array:
+        if w_zero_point is not None:  # It has one entry, or one for each output channel.
+            w_zero_point = w_zero_point.reshape(-1, *[1] * (w.ndim - 1))
+        # Padding stands for the zero point, so after this shift it is zeros.
+        return _conv(_shifted(x, x_zero_point), _shifted(w, w_zero_point), **attributes)
 
 
-class ConvTranspose(OpRun):  # type: ignore[misc]
+class ConvTranspose(_Operator):
     """ONNX's `ConvTranspose`."""
 
-    def _run(
+    def _compute(
         self,
         x: Array,
         w: Array,
@@ -63,7 +91,7 @@ class ConvTranspose(OpRun):  # type: ignore[misc]
         output_shape: _Attribute = None,
         pads: _Attribute = None,
         strides: _Attribute = None,
-    ) -> tuple[Array]:
+    ) -> Array:
         windows = _windows(x, w, kernel_shape, strides, dilations)
         rank, size = len(windows), x.shape[2:]
         extras = per_axis(plain(output_padding) or 0, "output_padding", rank, 0)
@@ -84,13 +112,14 @@ class ConvTranspose(OpRun):  # type: ignore[misc]
             totals = zip(uncropped, lengths, strict=True)
             crops = tuple(_split(whole - length, auto_pad) for whole, length in totals)
         starts = tuple(before for before, _ in crops)
-        return (_transposed_region(x, w, bias, windows, group, starts, lengths),)
+        result = _transposed_region(x, w, bias, windows, group, starts, lengths)
+        return result.astype(x.dtype, copy=False)
 
 
-class Col2Im(OpRun):  # type: ignore[misc]
+class Col2Im(_Operator):
     """ONNX's `Col2Im`."""
 
-    def _run(
+    def _compute(
         self,
         columns: Array,
         image_shape: Array,
@@ -98,17 +127,42 @@ class Col2Im(OpRun):  # type: ignore[misc]
         dilations: _Attribute = None,
         pads: _Attribute = None,
         strides: _Attribute = None,
-    ) -> tuple[Array]:
+    ) -> Array:
         size = shape(plain(image_shape), "image_shape")
         kernel = per_axis(plain(block_shape), "block_shape", len(size), 1)
         padding = _explicit_pads("NOTSET", pads, len(size))
         image = fold_columns(
             columns, size, kernel, stride=strides or 1, padding=padding, dilation=dilations or 1
         )
-        return (image.astype(columns.dtype, copy=False),)
+        return image.astype(columns.dtype, copy=False)
 
 
-OPS = [Conv, ConvTranspose, Col2Im]
+OPS = [Conv, ConvTranspose, Col2Im, ConvInteger]
+
+
+def _conv(
+    x: Array,
+    w: Array,
+    bias: Array | None = None,
+    auto_pad: str = "NOTSET",
+    dilations: _Attribute = None,
+    group: int = 1,
+    kernel_shape: _Attribute = None,
+    pads: _Attribute = None,
+    strides: _Attribute = None,
+) -> Array:
+    windows = _windows(x, w, kernel_shape, strides, dilations)
+    padding = _explicit_pads(auto_pad, pads, len(windows))
+    if auto_pad.startswith("SAME"):
+        totals = map(sum, map(Window.pads, windows, x.shape[2:]))
+        padding = tuple(_split(total, auto_pad) for total in totals)
+    options = _options(windows, padding, group)
+    return conv(x, w, bias, **options).astype(x.dtype, copy=False)
+
+
+def _shifted(values: Array, zero_point: Array | None) -> Array:
+    shifted: Array = np.subtract(values, 0 if zero_point is None else zero_point, dtype=np.int32)
+    return shifted
 
 
 def _windows(
@@ -134,7 +188,6 @@ def _options(windows: Sequence[Window], padding: Sequence[object], group: int) -
 
 def _explicit_pads(auto_pad: str, pads: _Attribute, rank: int) -> Pairs:
     """ONNX lists all the starts, then all the ends."""
-    choice(auto_pad, "auto_pad", _AUTO_PADS)
     if not pads or auto_pad != "NOTSET":
         return ((0, 0),) * rank
     values = shape(plain(pads), "pads")
