@@ -3,6 +3,7 @@
 import itertools
 import tracemalloc
 
+import ml_dtypes
 import numpy as np
 import pytest
 import scipy.signal
@@ -72,6 +73,19 @@ def test_every_pair_of_dtypes(name):
                     getattr(library, name)(in1, in2)
         else:
             check(name, in1, in2)
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("narrow", [ml_dtypes.bfloat16, ml_dtypes.float8_e5m2, ml_dtypes.int4])
+def test_types_of_ml_dtypes_widen_to_the_other_operand(name, narrow):
+    random = np.random.default_rng(2)
+    in1 = whole_numbers(random, (5, 6)).astype(narrow)
+    for wide in "fdF":
+        in2 = whole_numbers(random, (3, 2), wide)
+        check(name, in1, in2)
+        check(name, in2, in1)
+    with pytest.raises(ValueError, match="must have in common"):
+        getattr(front, name)(in1, in1)
 
 
 @pytest.mark.parametrize("dtype", "bBhHiIqQ")

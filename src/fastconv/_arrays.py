@@ -1,21 +1,27 @@
 """Operands and biases as callers hold them, made fit for the core."""
 
 import sys
+from typing import Any
 
 import numpy as np
 
+from ._dlpack import from_dlpack
 from ._dtypes import DType, check_supported, is_bfloat16, is_float
 from ._types import Array, Shape
+
+_NUMPY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 
 
 def as_array(value: object, name: str) -> Array:
     """Return a plain ndarray, without a copy where there is one already."""
+    if type(value) is np.ndarray:
+        return value
     _refuse_masked(value, name)
     try:
-        return np.asarray(value)
+        return _converted(value)
     except ValueError as error:
         raise ValueError(f"{name} cannot be made into an array: {error}") from error
-    except (TypeError, RuntimeError) as error:  # PyTorch's, for a GPU tensor or one with gradients.
+    except (TypeError, RuntimeError, BufferError) as error:  # A GPU tensor, or one with gradients.
         raise TypeError(f"{name} cannot be made into an array: {error}") from error
 
 
@@ -54,6 +60,31 @@ def check_bias_shape(bias: Array, shape: Shape) -> None:
         raise ValueError(
             f"bias must have shape {shape}, one entry per channel of the result, got {bias.shape}"
         )
+
+
+def _converted(value: object) -> Array:
+    if not hasattr(value, "__dlpack__"):
+        return np.asarray(value)
+    if not _numpy_can_read(value):
+        return from_dlpack(value)
+    try:
+        return np.asarray(value)
+    except TypeError as refusal:  # PyTorch gives bfloat16 through DLPack alone.
+        try:
+            return from_dlpack(value)
+        except (TypeError, ValueError, RuntimeError, BufferError) as error:
+            raise TypeError(f"{refusal} (and through DLPack: {error})") from error
+
+
+def _numpy_can_read(value: Any) -> bool:
+    """Whether `np.asarray` would see an array in this, and not wrap it as an object."""
+    if any(hasattr(value, protocol) for protocol in _NUMPY_PROTOCOLS):
+        return True
+    try:
+        memoryview(value)
+    except (TypeError, BufferError):
+        return False
+    return True
 
 
 def _refuse_masked(value: object, name: str) -> None:

@@ -18,17 +18,23 @@ def is_bfloat16(dtype: DType) -> bool:
     return dtype.type.__name__ == "bfloat16"
 
 
+def is_numpys_own(dtype: DType) -> bool:
+    """Whether `kind` and `char` can be trusted: ml_dtypes' int1 has the `char` of float16."""
+    return dtype.type.__module__ == "numpy"
+
+
 def is_float(dtype: DType) -> bool:
-    return dtype.char in "efd" or is_bfloat16(dtype)
+    return dtype.char in "efd" if is_numpys_own(dtype) else is_bfloat16(dtype)
 
 
 def check_supported(dtype: DType, name: str) -> None:
-    if is_float(dtype) or dtype.kind in "bi" or (dtype.kind == "u" and dtype.itemsize < 8):
+    kind = dtype.kind if is_numpys_own(dtype) else "V"
+    if is_float(dtype) or kind in "bi" or (kind == "u" and dtype.itemsize < 8):
         return
     advice = {"c": "; convolve the real and imaginary parts apart", "u": "; cast it to int64"}
     raise TypeError(
         f"{name} has dtype {dtype}, but must be float16, bfloat16, float32, float64, bool or an "
-        f"integer type other than uint64{advice.get(dtype.kind, '')}"
+        f"integer type other than uint64{advice.get(kind, '')}"
     )
 
 

@@ -81,6 +81,13 @@ def test_conv_transpose(rank):
         check(f"conv_transpose{rank}d", x, w, bias, stride, padding, extra, groups, dilation)
 
 
+@RANKS
+@pytest.mark.parametrize("batch", [0, 2])
+def test_a_transpose_cropped_to_nothing(rank, batch):
+    x, w = np.ones((batch, 2, *[2] * rank), np.float32), np.ones((2, 3, *[2] * rank), np.float32)
+    assert check(f"conv_transpose{rank}d", x, w, None, 2, 2).shape == (batch, 3, *[0] * rank)
+
+
 @pytest.mark.parametrize("dtype", ["f2", "f8", "i4", "i8", "u1", "c8", "c16"])
 def test_dtypes(dtype):
     random = np.random.default_rng(0)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .._arguments import choice, plain, show
 from .._arrays import as_array
-from .._dtypes import DType, native
+from .._dtypes import DType, is_numpys_own, native
 from .._operations import conv
 from .._types import Array, Pairs
 from ._boundary import extended
@@ -82,10 +82,10 @@ def _filter(
                 f"both axes, got shapes {image.shape} and {kernel.shape}"
             )
         image, kernel = kernel, image
+    image, kernel = image.astype(dtype, copy=False), kernel.astype(dtype, copy=False)
     # Conjugating after the swap is SciPy's behaviour, though it disagrees with mode="full".
     kernel = kernel[::-1, ::-1] if flip else kernel.conj()
     pads = tuple(_pads(taps, mode, flip) for taps in kernel.shape)
-    image, kernel = image.astype(dtype, copy=False), kernel.astype(dtype, copy=False)
     result = _correlate(image, kernel, pads, boundary, fill)
     return result[::-1, ::-1].copy() if swap and not flip else result
 
@@ -102,9 +102,9 @@ def _pads(taps: int, mode: str, flip: bool) -> tuple[int, int]:
 
 
 def _common_dtype(first: DType, second: DType) -> DType:
-    if first.kind in "biufc" and second.kind in "biufc":
+    with contextlib.suppress(TypeError):  # The two have nothing in common.
         dtype = native(np.promote_types(first, second))
-        if dtype.char not in "?e":
+        if is_numpys_own(dtype) and dtype.kind in "iufc" and dtype.char != "e":
             return dtype
     # SciPy's choice of exception.
     raise ValueError(

@@ -266,7 +266,8 @@ def _layer(
         result = function(x, w, bias, **options)
         if x.dtype == w.dtype:  # Narrow integers wrap in PyTorch, where the core widens them.
             result = result.astype(native(x.dtype), copy=False)
-    _check_kernel_fits(result.shape[2:], x)
+    if function is conv:  # PyTorch lets the padding of a transpose crop the whole result.
+        _check_kernel_fits(result.shape[2:], x)
     return _unbatch(result, batched)
 
 
