@@ -1,6 +1,11 @@
 """The Dask front against the in-memory calls. Small whole numbers make every sum exact."""
 
 import itertools
+import mmap
+import os
+import subprocess
+import sys
+import tracemalloc
 
 import dask
 import dask.array as da
@@ -16,6 +21,22 @@ import fastconv
 import test_package
 from fastconv import _call
 from fastconv.compat import dask as lazy
+
+QUERY_PLANNING = da.array_expr_enabled()
+
+
+class Store:
+    """The least that a lazy store has. It notes the size of each read."""
+
+    def __init__(self, array):
+        self.shape, self.dtype, self._array, self.reads = array.shape, array.dtype, array, []
+
+    def __getitem__(self, index):
+        self.reads.append(self._array[index].size)
+        return self._array[index]
+
+    def __reduce__(self):
+        pytest.fail("copied or hashed")
 
 
 def numbers(random, shape, dtype=np.float32):
@@ -140,6 +161,90 @@ def test_a_stored_operand_is_read_late():
     np.testing.assert_array_equal(y.compute(), np.full((1, 6, 1), 6))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_any_operand_may_be_a_store(seed):
+    random = np.random.default_rng(seed)
+    x, w = numbers(random, (2, 40, 4)), numbers(random, (3, 2, 4))
+    stores = []
+
+    def store(array):
+        stores.append(Store(array))
+        return stores[-1]
+
+    with dask.config.set({"array.chunk-size": 256}):
+        lazy.conv(store(x), store(w), store(w[0, 0]), groups=2)
+        lazy.conv_backprop_filter(store(x), store(x), w.shape, groups=2, padding=1)
+        assert not any(store.reads for store in stores)
+        check_passes(random, x, w, store, groups=2, stride=seed + 1)
+    assert max(size for store in stores for size in store.reads) <= 256 // x.itemsize
+
+
+@pytest.mark.parametrize(
+    "view",
+    [
+        lambda mapped: mapped,
+        lambda mapped: np.asarray(mapped)[:, ::-1],
+        lambda mapped: np.frombuffer(mapped.base, mapped.dtype).reshape(mapped.shape),
+        lambda mapped: np.lib.stride_tricks.as_strided(mapped),
+    ],
+    ids=["memmap", "plain view", "buffer", "strided"],
+)
+def test_a_memory_map_is_read_late(view, tmp_path):
+    mapped = np.memmap(tmp_path / "x", np.float32, "w+", shape=(1, 2**22, 1))
+    x, w = view(mapped), np.ones((1, 1, 1), np.float32)
+    lazy.conv(w, w)  # The first call imports modules.
+    tracemalloc.start()
+    try:
+        results = [lazy.conv(x, w), lazy.conv(x, x.reshape(-1, 1, 1))]
+        results.append(lazy.conv_backprop_filter(x, x, w.shape))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < mapped.nbytes / 8
+    mapped[0, 5] = 3
+    assert [result.compute().sum() for result in results] == [3, 9, 9]
+
+
+def test_a_memory_map_is_not_hashed(tmp_path):
+    path = tmp_path / "x"
+    path.write_bytes(bytes(32))
+    with path.open("rb") as file:
+        x = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)).reshape(1, 4, 1)
+    # Only reading the values could show that they are still the same.
+    assert len({result.name for result in [lazy.conv(x, [[[1]]]), lazy.conv(x, [[[1]]])]}) == 2
+
+
+def test_an_array_in_memory_may_change_after_the_call():
+    x, w = np.ones((2, 1, 1, 1))
+    y = lazy.conv(x, w)
+    x[:] = w[:] = 0
+    assert y.compute().item() == 1
+
+
+def test_chunks_follow_those_of_a_store():
+    x = zarr.zeros((1, 100, 1), chunks=(1, 30, 1), dtype="float32")
+    with dask.config.set({"array.chunk-size": 4 * 35}):
+        assert lazy.conv(x, np.ones((1, 1, 1))).chunks[1] == (30, 30, 30, 10)
+
+
+def test_a_store_may_return_masked_arrays_that_hide_nothing():
+    x, w = np.arange(3.0).reshape(1, 3, 1), np.ones((1, 1, 1))
+    np.testing.assert_array_equal(lazy.conv(Store(np.ma.masked_less(x, 0)), w).compute(), x)
+    with pytest.raises(TypeError, match="x is a masked array"):
+        lazy.conv(Store(np.ma.masked_less(x, 1)), w).compute()
+
+
+def test_operands_and_results_mix_with_other_dask_work():
+    random = np.random.default_rng(0)
+    x, w = numbers(random, (2, 12, 2)), numbers(random, (3, 2, 2))
+    expected = fastconv.conv(fastconv.conv((2 * x)[:, 1:], w), w)
+    data = (2 * da.from_array(x, 5))[:, 1:].rechunk(3)
+    y = lazy.conv(data, w)
+    results = lazy.conv(y, w), lazy.conv(y.persist(), w).persist(), lazy.conv(y + 0, w)[:, 0:7]
+    for result in dask.compute(*results):
+        np.testing.assert_array_equal(result, expected)
+
+
 def test_names_follow_the_arguments():
     x, w = da.ones((1, 8, 1), chunks=4), np.ones((3, 1, 1))
     results = [
@@ -157,8 +262,8 @@ def test_names_follow_the_arguments():
 
 def test_a_filter_gradient_is_a_tree():
     x = da.ones((70, 4, 1), chunks=(1, 4, 1))
-    graph = lazy.conv_backprop_filter(x, x, (1, 1, 1)).dask
-    assert max(map(len, graph.get_all_dependencies().values())) == 8
+    graph = dict(lazy.conv_backprop_filter(x, x, (1, 1, 1)).dask)
+    assert max(len(dask.core.get_dependencies(graph, key)) for key in graph) == 8
 
 
 def test_tasks_use_one_thread_and_leave_the_setting():
@@ -178,11 +283,11 @@ def test_bad_arguments_are_refused_at_once():
     with pytest.raises(ValueError, match="x has 2 channels"):
         lazy.conv(x[..., :2], w)
     with pytest.raises(ValueError, match=r"x\.compute_chunk_sizes"):
-        lazy.conv(x[x[:, 0, 0] > 0], w)
+        lazy.conv(x.map_blocks(np.copy, chunks=((np.nan,), *x.chunks[1:])), w)
     with pytest.raises(ValueError, match="bias must have shape"):
         lazy.conv(x, w, da.ones(2))
     with pytest.raises(TypeError, match="x is a masked array"):
-        lazy.conv(da.ma.masked_less(x, 0), w)
+        lazy.conv(da.from_array(np.ma.ones(x.shape)), w)
     with pytest.raises(TypeError, match="w has dtype object"):
         lazy.conv(x, None)
     with pytest.raises(TypeError, match="can only stand for w"):
@@ -199,6 +304,19 @@ def test_benchmark_checks_its_results(capsys):
     assert capsys.readouterr().out.count("x |\n") == 5
 
 
+@pytest.mark.skipif(QUERY_PLANNING, reason="this run is in that mode")
+def test_all_of_this_under_query_planning(request):
+    # Dask reads the setting once, as dask.array is imported.
+    run = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__],
+        env={**os.environ, "DASK_ARRAY__QUERY_PLANNING": "True"},
+        cwd=request.config.rootpath,
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stdout + run.stderr
+
+
 def test_cluster_of_two_processes(tmp_path):
     random = np.random.default_rng(0)
     x, w = numbers(random, (2, 12, 10, 4)), numbers(random, (3, 3, 2, 4))
@@ -212,6 +330,8 @@ def test_cluster_of_two_processes(tmp_path):
         options = {"stride": 2, "padding": "same", "groups": 2}
         check_passes(random, x, w, lambda a: da.from_array(a, (2, 5, 6, 3)[-a.ndim :]), **options)
         check("conv", (x, fastconv.PackedFilter(w)), lambda a: da.from_array(a, 6), **options)
+        if QUERY_PLANNING:
+            return  # The example needs da.from_zarr and da.store, which that mode lacks.
         zarr_volume.write_noise(source, (12, 8, 8), 6)
         zarr_volume.smooth(source, result)
     volume = zarr.open_array(source)[:][None, ..., None]

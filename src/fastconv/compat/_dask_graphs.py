@@ -20,7 +20,9 @@ from ._tiles import Region, channels_of, cut_into_tiles
 with needs_extra("dask"):
     import dask.array as da
     from dask.base import tokenize
+    from dask.core import flatten
     from dask.highlevelgraph import HighLevelGraph
+    from dask.utils import key_split
 
 DaskArray: TypeAlias = da.Array
 
@@ -34,7 +36,15 @@ class _Graph:
     def __init__(self, label: str, *identity: object) -> None:
         self.name = f"{label}-{tokenize(*identity)}"
         self.tasks: dict[Hashable, Any] = {}
-        self._arrays: dict[str, DaskArray] = {}
+        self._arrays: list[DaskArray] = []
+        self._chunk_names: dict[str, str] = {}
+
+    def _draw_on(self, array: DaskArray) -> str:
+        """The name in the keys of an array's chunks. With query planning, it is not the array's."""
+        if array.name not in self._chunk_names:
+            self._arrays.append(array)
+            self._chunk_names[array.name] = next(flatten(array.__dask_keys__()))[0]
+        return self._chunk_names[array.name]
 
     def pieces(
         self, name: str, array: DaskArray, edges: Sequence[Shape], wanted: Region
@@ -44,12 +54,12 @@ class _Graph:
         Halos are cut by tasks of their own, so that a whole chunk need not travel or stay in
         memory for its neighbour's sake.
         """
-        self._arrays[array.name] = array
+        chunk_name = self._draw_on(array)
         regions: list[Region] = []
         keys: list[Hashable] = []
         for cell in itertools.product(*map(_chunks_under, wanted, edges)):
             place, chunk, region = zip(*cell, strict=True)
-            key: Hashable = (array.name, *place)
+            key: Hashable = (chunk_name, *place)
             if region != chunk:
                 ends = (end for part in region for end in (part.start, part.stop))
                 task = partial(cut_piece, within(region, chunk)), key
@@ -72,12 +82,22 @@ class _Graph:
         part = (
             part.rechunk(-1) if part.size else da.from_array(np.empty(part.shape, part.dtype), -1)
         )
-        self._arrays[part.name] = part
-        return (part.name, *[0] * part.ndim)
+        return (self._draw_on(part), *[0] * part.ndim)
 
     def array(self, chunks: Sequence[Shape], dtype: np.dtype[Any]) -> DaskArray:
-        graph = HighLevelGraph.from_collections(self.name, self.tasks, list(self._arrays.values()))
-        return da.Array(graph, self.name, tuple(chunks), meta=np.empty((0,) * len(chunks), dtype))
+        meta = np.empty((0,) * len(chunks), dtype)
+        graph = HighLevelGraph.from_collections(self.name, self.tasks, self._arrays)
+        if da.Array is da.core.Array:
+            return da.Array(graph, self.name, tuple(chunks), meta=meta)
+        # Query planning has another array class, with no public way to make one from a graph.
+        from dask.array._array_expr._collection import from_graph
+
+        # The array is named by a hash. That of a dict would read all the data in it, and that of a
+        # HighLevelGraph reads the names of its layers, of which only ours is the same each time.
+        graph = HighLevelGraph.from_collections(self.name, dict(graph))
+        places = itertools.product(*(range(len(lengths)) for lengths in chunks))
+        keys = [(self.name, *place) for place in places]
+        return from_graph(graph, meta, tuple(chunks), keys, key_split(self.name))
 
 
 def convolution(

@@ -4,25 +4,20 @@ They take the arguments of their namesakes in `fastconv`, except `out`, and chec
 operand may be a Dask array. Each task computes on one thread, so the scheduler sets how many run.
 """
 
-import math
 from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .._arguments import plain_options
-from .._arrays import as_array, as_bias
+from .._arrays import as_bias
 from .._call import prepare
-from .._dtypes import check_supported
 from .._execute import operands
 from .._packed_filter import PackedFilter
 from .._problem import BACKPROP_FILTER, BACKPROP_INPUT, CONV, TRANSPOSE, Function
 from .._types import Integers, Padding
 from ._dask_graphs import DaskArray, convolution, filter_gradient
-from ._extras import needs_extra
-
-with needs_extra("dask"):
-    import dask.array as da
+from ._dask_operands import as_dask_array
 
 __all__ = ["conv", "conv_backprop_filter", "conv_backprop_input", "conv_transpose"]
 
@@ -118,20 +113,7 @@ def _lazy(function: Function, first: Any, second: Any, bias: Any, *values: objec
 
 
 def _operand(value: Any, name: str) -> DaskArray | PackedFilter:
-    if isinstance(value, PackedFilter):
-        return value
-    if not isinstance(value, da.Array):
-        # Stored arrays, such as Zarr's and HDF5's, must not be read whole.
-        array = value if hasattr(value, "chunks") else as_array(value, name)
-        check_supported(array.dtype, name)
-        return da.from_array(array, chunks="auto" if math.prod(array.shape) else -1)
-    if any(map(math.isnan, value.shape)):
-        raise ValueError(
-            f"{name} has shape {value.shape}, with chunks of unknown size: "
-            f"call {name}.compute_chunk_sizes() first"
-        )
-    as_array(da.utils.meta_from_array(value), name)  # Refuses masked chunks.
-    return value
+    return value if isinstance(value, PackedFilter) else as_dask_array(value, name)
 
 
 def _stand_in(operand: DaskArray | PackedFilter) -> object:
