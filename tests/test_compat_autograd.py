@@ -12,6 +12,7 @@ import pytest
 from autograd.test_util import check_grads
 
 import fastconv
+from dlpack_arrays import OnlyDLPack
 from fastconv.compat import autograd as front
 
 NAMES = ["conv", "conv_transpose", "conv_backprop_input", "conv_backprop_filter"]
@@ -218,3 +219,9 @@ def test_functions_look_like_the_native_ones(name):
     function = getattr(front, name)
     assert inspect.signature(function) == inspect.signature(getattr(fastconv, name))
     assert pickle.loads(pickle.dumps(function)) is function
+
+
+def test_a_constant_operand_may_offer_only_dlpack():
+    x, w = np.arange(4.0).reshape(1, 4, 1), np.ones((2, 1, 1))
+    gradient = autograd.grad(lambda w: front.conv_transpose(OnlyDLPack(x), w).sum())(w)
+    assert gradient.ravel().tolist() == [6, 6]

@@ -14,6 +14,7 @@ import numpy as np
 
 from .. import _operations
 from .._arguments import plain
+from .._arrays import as_array
 from .._dtypes import DType, accumulator_dtype, is_float, native
 from .._explain import explain
 from .._layout import parse_layout
@@ -122,7 +123,7 @@ defjvp(_select, "same")
 
 def _like(derivative: _Value, value: _Value) -> _Value:
     """Give a derivative its value's shape, and its dtype unless that would drop fractions."""
-    value = np.asarray(getval(value))
+    value = as_array(getval(value), "an operand")
     dtype = native(value.dtype) if is_float(value.dtype) else derivative.dtype
     if (derivative.shape, derivative.dtype) == (value.shape, dtype):
         return derivative
@@ -143,7 +144,7 @@ def _other_than_channels(result: _Value, options: _Options) -> Shape:
 
 
 def _shape(operand: _Value) -> Shape:
-    return tuple(np.shape(getval(operand)))
+    return tuple(as_array(getval(operand), "an operand").shape)
 
 
 def _geometry(options: _Options) -> _Options:
@@ -180,7 +181,7 @@ def _untransposed(x: _Value, w: _Value, options: _Options) -> _Options:
 
 def _transpose_dw(g: _Value, x: _Value, w: _Value, options: _Options) -> _Value:
     options = _untransposed(x, w, options)
-    x = x if isbox(x) else np.asarray(x)
+    x = x if isbox(x) else as_array(x, "x")
     shape = conv_output_shape(g.shape, _shape(w), **_geometry(options))
     return _dw(_fit(x, shape, x.dtype), g, w, options)
 
