@@ -21,9 +21,9 @@ from ._types import Array, Shape
 _ALGORITHMS = ("auto", "direct", "col2im", "col2im_contraction", "col2im_shards", "winograd")
 _ACTIVATIONS = (None, "relu", "relu6")
 
-# Several times the passes of a large network. A full cache is emptied, which needs no lock and no
-# bookkeeping on a hit, and an entry takes well under a millisecond to make again.
-CACHE_ENTRIES = 1024
+# Enough for every pass of a network over hundreds of input sizes. An entry takes about 4 KiB,
+# whatever its shapes, so a full cache takes about 35 MiB.
+CACHE_ENTRIES = 8192
 
 # Later versions write equal values differently, depending on their reference counts.
 _MARSHAL_VERSION = 2
@@ -42,6 +42,7 @@ class Call:
     bias_shape: Shape
     operand_dtypes: tuple[DType, DType]  # in which the core is given them
     converts: bool  # whether an operand needs a cast or a view
+    needs_mask_check: bool  # whether a masked filter would be planned otherwise
     allocate: Callable[[Shape, DType], Array]
 
 
@@ -55,6 +56,7 @@ def prepare(
     values: tuple[Any, ...],
     packed: bool,
     threads: int | None = None,
+    masked: bool = False,
 ) -> Call:
     """Find or make the Call. `values` are the caller's options, in the order of Options."""
     # As keys, 1, 1.0 and True are equal and lists are unhashable. Marshalling tells types apart at
@@ -72,6 +74,7 @@ def prepare(
         second.shape,
         second.dtype,
         packed,
+        masked,
         threads,
         get_isa(),
     )
@@ -88,14 +91,27 @@ def prepare(
         if (call := cache.get(key)) is not None:
             return call
     request = Request(function, first.shape, second.shape, options)
-    call = _build(request, (first.dtype, second.dtype), packed, threads)
-    if len(cache) >= CACHE_ENTRIES:
-        cache.clear()
+    call = _build(request, (first.dtype, second.dtype), packed, threads, masked)
+    _make_room(hash(key))
     cache[key] = call
     return call
 
 
-def _build(request: Request, dtypes: tuple[DType, DType], packed: bool, threads: int) -> Call:
+def _make_room(draw: int) -> None:
+    """Evict an arbitrary entry from a full cache.
+
+    Evicting the oldest would make every call miss in a loop just longer than the cache. Chance
+    also needs no bookkeeping on a hit. Listing the keys and popping one are each atomic, so there
+    is no lock for a fork or a signal handler to find held; threads that race overfill the cache by
+    one entry each, until the next miss.
+    """
+    while len(cache) >= CACHE_ENTRIES and (keys := list(cache)):
+        cache.pop(keys[draw % len(keys)], None)
+
+
+def _build(
+    request: Request, dtypes: tuple[DType, DType], packed: bool, threads: int, masked: bool
+) -> Call:
     for operand, name in zip(dtypes, request.function.operands, strict=True):
         _dtypes.check_supported(operand, name)
     problem = resolve(request)
@@ -123,6 +139,7 @@ def _build(request: Request, dtypes: tuple[DType, DType], packed: bool, threads:
         algorithm=_arguments.choice(options.algorithm, "algorithm", _ALGORITHMS),
         packed=packed,
         threads=threads,
+        masked=masked,
     )
     accumulator = _dtypes.accumulator_dtype(dtype)
     first, second = (_dtypes.readable_dtype(operand, accumulator) for operand in dtypes)
@@ -137,6 +154,9 @@ def _build(request: Request, dtypes: tuple[DType, DType], packed: bool, threads:
         bias_shape=(shape[w.layout.channel_axis],),
         operand_dtypes=(first, second),
         converts=(first, second) != dtypes or any(map(_dtypes.is_bfloat16, dtypes)),
+        needs_mask_check=options.algorithm == "auto"
+        and operation.algorithm == "winograd"
+        and request.function.operands[1] == "w",
         allocate=aligned_empty if large else np.empty,
     )
 

@@ -36,19 +36,23 @@ def execute(
     if type(first) is not ndarray or type(second) is not ndarray:
         first, second, packed = operands(function, first, second)
     call = prepare(function, first, second, options, packed is not None, threads)
+    # The result comes before any cast or packing, so that one too large is refused at no cost.
+    if out is None:
+        destination, result = None, call.allocate(call.shape, call.dtype)
+    else:
+        destination = result = check_out(out, call.shape, call.dtype)
     if bias is not None:
         bias = as_bias(bias, call.bias_shape, call.accumulator)
-    destination = None if out is None else check_out(out, call.shape, call.dtype)
+    if destination is not None and not can_write_in_place(destination, (first, second, bias)):
+        result = call.allocate(call.shape, call.dtype)
 
-    converts = call.converts
+    converts, given = call.converts, (first, second)
     if converts or not (first.flags.aligned and second.flags.aligned):
         first = readable(first, call.operand_dtypes[0])
         second = readable(second, call.operand_dtypes[1])
-    if destination is not None and can_write_in_place(destination, (first, second, bias)):
-        result = destination
-    else:
-        result = call.allocate(call.shape, call.dtype)
     target = core_view(result) if converts else result
+    if call.needs_mask_check and call.operation.is_masked(second):
+        call = prepare(function, *given, options, packed is not None, threads, masked=True)
     if packed is not None:
         packing = packed._forms.get(call.packing_key) or packed._pack(call.operation, second)
 

@@ -7,7 +7,7 @@ from typing import ParamSpec
 
 from . import _operations, _problem
 from ._arguments import Options, show
-from ._arrays import as_bias
+from ._arrays import as_bias, readable
 from ._call import prepare
 from ._execute import operands
 from ._results import check_out
@@ -77,6 +77,8 @@ def explain(
         as_bias(arguments["bias"], call.bias_shape, call.accumulator)
     if arguments.get("out") is not None:
         check_out(arguments["out"], call.shape, call.dtype)
+    if call.needs_mask_check and call.operation.is_masked(readable(second, call.operand_dtypes[1])):
+        call = prepare(description, first, second, tuple(options), packed is not None, masked=True)
     operation = call.operation
     return Plan(
         algorithm=operation.algorithm,
