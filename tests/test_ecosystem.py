@@ -90,6 +90,33 @@ def test_the_command_line_of_threadpoolctl():
     assert ours(pools)["version"] == fastconv.__version__
 
 
+def test_import_under_the_debugger(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text("import os, fastconv; print('imported', flush=True); os._exit(0)")
+    command = [sys.executable, "-m", "pdb", "-c", "continue", script]
+    result = subprocess.run(command, input="quit\n", capture_output=True, text=True)
+    assert "imported" in result.stdout.splitlines(), result.stderr
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "del __spec__",
+        "__spec__ = 'no name'",
+        "del __spec__; __getattr__ = lambda name: 1 / 0",
+        "del sys.modules['__main__']",
+        "sys.modules['__main__'] = None",
+        "sys.modules['__main__'] = object()",
+    ],
+)
+def test_import_with_an_odd_main_module(change):
+    code = f"""import sys; {change}
+import fastconv, threadpoolctl
+print(*(pool["user_api"] for pool in threadpoolctl.threadpool_info()))
+"""
+    assert "fastconv" in python("-c", code).split()
+
+
 def test_a_missing_threadpoolctl_is_still_missing():
     code = "import fastconv, importlib.util as u, sys; sys.path.clear(); "
     assert python("-c", code + "print(u.find_spec('threadpoolctl'))").strip() == "None"

@@ -12,8 +12,10 @@ Action = Callable[[ModuleType], None]
 
 def when_imported(name: str, action: Action) -> None:
     """Call `action` with the top-level module `name`, now or as soon as it has been imported."""
-    main = sys.modules.get("__main__")
-    if main and main.__spec__ and main.__spec__.name == name:  # python -m name
+    # Debuggers and embedding programs empty, replace or remove __main__, so it may be anything.
+    main: Any = sys.modules.get("__main__")
+    spec = getattr(main, "__dict__", {}).get("__spec__")
+    if getattr(spec, "name", None) == name:  # python -m name
         action(main)
     if sys.modules.get(name) is None:
         # It stays for good: removing it could make another thread's import skip a finder.
