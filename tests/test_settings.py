@@ -48,33 +48,54 @@ def test_a_bad_thread_count_warns_and_falls_back(value):
         assert default_threads({"FASTCONV_NUM_THREADS": value, "OMP_NUM_THREADS": "3"}) == 3
 
 
+def v1(directory, quota):
+    return {f"{directory}/cpu.cfs_quota_us": str(quota), f"{directory}/cpu.cfs_period_us": "100"}
+
+
+# Mounts, each as its root, its mount point, its type and its options.
+V2 = [("/", "", "cgroup2", "rw")]
+V1 = [("/", "cpuset", "cgroup", "rw,cpuset"), ("/", "cpu", "cgroup", "rw,cpu,cpuacct")]
+V1_CONTAINER = [("/docker/id", "cpu", "cgroup", "rw,cpu")]
+V2_CONTAINER = [("/pods/id", "", "cgroup2", "rw")]
+
+
 @pytest.mark.parametrize(
-    ("membership", "files", "cpus"),
+    ("mounts", "membership", "files", "cpus"),
     [
-        ("", {}, 16),
-        ("0::/", {"cpu.max": "max 100000"}, 16),
-        ("0::/", {"cpu.max": "250000 100000"}, 3),
-        ("0::/", {"cpu.max": "1000 100000"}, 1),
-        ("0::/", {"cpu.max": "6400000 100000"}, 16),
-        ("0::/", {"cpu.max": "1 0"}, 16),
-        ("0::/a/b", {"a/cpu.max": "200000 100000", "a/b/cpu.max": "400000 100000"}, 2),
-        ("0::/a", {"other/cpu.max": "100000 100000"}, 16),
-        ("0::/outside/the/container", {"cpu.max": "400000 100000"}, 4),
-        ("3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 16),
-        ("3:cpu:/host", {"cpu/cpu.cfs_quota_us": "500", "cpu/cpu.cfs_period_us": "100"}, 5),
-        (
-            "4:memory:/b\n3:cpu,cpuacct:/a",
-            {"cpu,cpuacct/a/cpu.cfs_quota_us": "600", "cpu,cpuacct/a/cpu.cfs_period_us": "100"},
-            6,
-        ),
+        ([], "", {}, 16),
+        (V2, "0::/", {"cpu.max": "max 100000"}, 16),
+        (V2, "0::/", {"cpu.max": "250000 100000"}, 3),
+        (V2, "0::/", {"cpu.max": "1000 100000"}, 1),
+        (V2, "0::/", {"cpu.max": "6400000 100000"}, 16),
+        (V2, "0::/", {"cpu.max": "1 0"}, 16),
+        (V2, "0::/a/b", {"a/cpu.max": "200000 100000", "a/b/cpu.max": "400000 100000"}, 2),
+        (V2, "0::/a", {"other/cpu.max": "100000 100000"}, 16),
+        (V2, "0::/outside/the/container", {"cpu.max": "400000 100000"}, 4),
+        (V2, "0::/../outside", {"cpu.max": "400000 100000"}, 4),
+        (V2_CONTAINER, "0::/pods/id/job", {"job/cpu.max": "300 100"}, 3),
+        (V1, "3:cpu:/", v1("cpu", -1), 16),
+        (V1, "3:cpu:/host", v1("cpu", 500), 5),
+        (V1, "4:memory:/b\n3:cpu,cpuacct:/a", v1("cpu/a", 600) | v1("cpu/b", 100), 6),
+        (V1 + V2, "3:cpu:/a\n0::/", v1("cpu/a", 600) | v1("cpuset/a", 100), 6),
+        (V1_CONTAINER, "3:cpu:/docker/id", v1("cpu", 400) | v1("cpu/docker", 100), 4),
+        (V1_CONTAINER, "3:cpu:/docker/id/job", v1("cpu", 400) | v1("cpu/job", 200), 2),
+        (V1_CONTAINER, "3:cpu:/docker/id/job", v1("cpu", 200) | v1("cpu/job", 400), 2),
+        (V1_CONTAINER, "3:cpu:/docker/id2/job", v1("cpu/job", 100), 16),
+        ([*V1, ("/b", "other", "cgroup", "cpu")], "3:cpu:/a", v1("other", 100), 16),
+        ([(r"/a\040b", r"c\040d", "cgroup", "cpu")], "3:cpu:/a b/e:f", v1("c d/e:f", 700), 7),
     ],
 )
-def test_affinity_and_cgroup_quota(membership, files, cpus, tmp_path, monkeypatch):
+def test_affinity_and_cgroup_quota(mounts, membership, files, cpus, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(16)), raising=False)
-    for name, text in {**files, "membership": membership}.items():
+    top = str(tmp_path).replace(" ", r"\040")
+    table = "\n".join(
+        f"37 36 0:33 {root} {top}/{point} rw shared:9 - {kind} cgroup {options}"
+        for root, point, kind, options in [("/", "", "tmpfs", "rw"), *mounts]
+    )
+    for name, text in {**files, "mounts": table, "membership": membership}.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
-    assert usable_cpus(str(tmp_path), str(tmp_path / "membership")) == cpus
+    assert usable_cpus(str(tmp_path / "mounts"), str(tmp_path / "membership")) == cpus
 
 
 @pytest.mark.parametrize(
