@@ -1,15 +1,17 @@
 """im2col and col2im."""
 
+import contextlib
+import sys
 import tracemalloc
 from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fastconv import _columns, col2im, im2col
+from fastconv import _gather, _scatter, col2im, im2col
 from layers import FORMATS, assert_equal, random_layers, small_integers
 
 
@@ -20,8 +22,20 @@ def image_and_options(layer, data_format):
     return (np.moveaxis(x, 1, -1) if data_format == "channels_last" else x), options
 
 
-@given(random_layers(), st.sampled_from(FORMATS))
-def test_im2col_gathers_the_windows(layer, data_format):
+@contextlib.contextmanager
+def pieces_of(elements):
+    """Shrink the limits, so that small arrays are cut up as large ones are. None leaves them."""
+    with contextlib.ExitStack() as stack:
+        if elements:
+            gathering = {"_PIECE_BYTES": 32 * elements, "_TILE_BYTES": 8 * elements}
+            scattering = {"_BLOCK_ELEMENTS": elements, "_LARGE_LAYER_ELEMENTS": elements // 8}
+            stack.enter_context(mock.patch.multiple(_gather, _LARGE_TAP_ELEMENTS=1, **gathering))
+            stack.enter_context(mock.patch.multiple(_scatter, **scattering))
+        yield
+
+
+@given(random_layers(), st.sampled_from(FORMATS), st.sampled_from([500, None]))
+def test_im2col_gathers_the_windows(layer, data_format, elements):
     x, options = image_and_options(layer, data_format)
     rank = len(layer.size)
     first, second = range(2, 2 + rank), range(2 + rank, 2 + 2 * rank)
@@ -32,28 +46,119 @@ def test_im2col_gathers_the_windows(layer, data_format):
     order = (0, *first, *second, 1) if data_format == "channels_last" else (0, 1, *second, *first)
     wanted = windows.transpose(order)
 
-    got = im2col(x, layer.kernel, **options)
+    out = np.full(wanted.shape, np.nan, order="F")
+    with pieces_of(elements):
+        got = im2col(x, layer.kernel, **options)
+        assert im2col(x, layer.kernel, out=out, **options) is out
     assert got.flags.c_contiguous
     assert_equal(got, wanted)
-    out = np.full(wanted.shape, np.nan, order="F")
-    assert im2col(x, layer.kernel, out=out, **options) is out
     assert_equal(out, wanted)
 
 
-@given(random_layers(), st.sampled_from(FORMATS), st.sampled_from([500, 2**18]))
-def test_col2im_scatters_to_where_im2col_gathers(layer, data_format, block):
+@given(random_layers(), st.sampled_from(FORMATS), st.sampled_from([500, None]))
+def test_col2im_scatters_to_where_im2col_gathers(layer, data_format, elements):
     x, options = image_and_options(layer, data_format)
     sources = im2col(np.arange(1, x.size + 1).reshape(x.shape), layer.kernel, **options)
     cols = np.random.default_rng(0).integers(-9, 10, sources.shape).astype(np.float64)
     wanted = np.bincount(sources.ravel(), cols.ravel(), x.size + 1)[1:].reshape(x.shape)
     out = np.full(x.shape, np.nan, order="F")
-    with mock.patch.object(_columns, "_BLOCK_ELEMENTS", block):
+    with pieces_of(elements):
         assert_equal(col2im(cols, x.shape, layer.kernel, **options), wanted)
         assert col2im(cols, layer.size, layer.kernel, out=out, **options) is out
     assert_equal(out, wanted)
 
 
-@pytest.mark.parametrize("dtype", ["bool", "uint64", "complex64", ">f4", "bfloat16", "U2", "O"])
+@settings(max_examples=300)
+@given(
+    st.tuples(st.integers(0, 30), st.integers(1, 30)),
+    st.tuples(*[st.sampled_from([1, 1, 2, 3, 4, 6, 25])] * 2),
+    st.tuples(st.integers(0, 40), st.integers(0, 40)),
+    st.sampled_from([1, 8, 64, None]),
+)
+def test_any_windows_cut_into_any_pieces(sizes, steps, pads, elements):
+    (length, kernel), (stride, dilation) = sizes, steps
+    pads = (pads[0], max(pads[1], (kernel - 1) * dilation + 1 - length - pads[0]))
+    starts = np.arange(-pads[0], length + pads[1] - (kernel - 1) * dilation, stride)
+    places = starts[:, None] + dilation * np.arange(kernel)
+    wanted = np.where((places >= 0) & (places < length), places + 1, 0)[None, ..., None]
+    cols = np.random.default_rng(0).integers(-9, 10, wanted.shape)
+    options = {"stride": stride, "dilation": dilation, "padding": [pads]}
+    x = np.arange(length, 0, -1).reshape(1, length, 1)[:, ::-1]
+    with pieces_of(elements):
+        assert_equal(im2col(x, kernel, **options), wanted)
+        assert_equal(im2col(x, kernel, out=np.full_like(wanted, -1), **options), wanted)
+        image = col2im(cols, [length], kernel, **options)
+    sums = np.bincount(wanted.ravel(), cols.ravel(), length + 1)[1:]
+    assert image.ravel().tolist() == sums.tolist()
+
+
+def lines_run(function, *arguments, **options):
+    """A bound on the number of NumPy calls, which unlike time is the same on any machine."""
+    lines = 0
+
+    def trace(frame, event, _):
+        nonlocal lines
+        lines += event == "line"
+        return trace
+
+    before = sys.gettrace()
+    sys.settrace(trace)
+    try:
+        function(*arguments, **options)
+    finally:
+        sys.settrace(before)
+    return lines
+
+
+@pytest.mark.parametrize("data_format", FORMATS)
+@pytest.mark.parametrize(
+    ("size", "kernel", "options"),
+    [
+        ((256, 256), (128, 128), {"stride": 128}),
+        ((250, 250), (128, 128), {"stride": 128, "padding": "same"}),
+        ((40000,), (16000,), {"stride": 6400, "padding": 8000}),
+        ((16009,), (16000,), {}),
+        ((130, 130), (128, 128), {}),
+        ((2, 2), (128, 128), {"padding": "same"}),
+        ((32010,), (16000,), {"stride": 3, "dilation": 2, "padding": 5}),
+    ],
+)
+def test_there_is_no_step_for_each_tap(size, kernel, options, data_format):
+    x = np.ones((1, *size, 1) if data_format == "channels_last" else (1, 1, *size), np.float32)
+    options = {**options, "data_format": data_format}
+    most = np.prod(kernel) // 4
+    assert lines_run(im2col, x, kernel, **options) < most
+    assert lines_run(col2im, im2col(x, kernel, **options), size, kernel, **options) < most
+
+
+@pytest.mark.parametrize("stride", [1, 3])
+def test_im2col_holds_no_padded_copy(stride):
+    x = np.ones((1, 1, 1500, 1500))
+    options = {"stride": stride, "padding": 1, "data_format": "NCHW"}
+    tracemalloc.start()
+    cols = im2col(x, (3, 2), **options)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak - cols.nbytes < x.nbytes / 8
+
+
+def test_im2col_copies_in_pieces_that_a_signal_can_come_between():
+    with mock.patch.object(_gather, "_copy") as copy:
+        cols = im2col(np.broadcast_to(np.uint8(1), (1, 2**26, 1)), 2**26)
+    sizes = [call.args[1].nbytes for call in copy.call_args_list]
+    assert sum(sizes) == cols.nbytes
+    assert max(sizes) <= 2**23
+
+
+@pytest.mark.parametrize(
+    "dtype",
+    [
+        *("bool", "uint64", "complex64", ">f4", "bfloat16", "U2", "O", "m8[s]", "i1,f8", "i1,O"),
+        "float8_e5m2",
+        pytest.param(np.dtype("i1,f8", align=True), id="aligned-record"),
+        *(["T"] if np.lib.NumpyVersion(np.__version__) >= "2.0.0" else []),
+    ],
+)
 def test_im2col_keeps_any_dtype(dtype):
     x = np.ones((1, 2, 1), dtype)
     wanted = np.zeros((1, 2, 2, 1), dtype)

@@ -1,26 +1,24 @@
-"""im2col and col2im: one clipped, strided copy or addition per tap, with no padded copy."""
+"""im2col and col2im: their arguments and results. `_gather` and `_scatter` move the data."""
 
-import itertools
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+import functools
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _arguments, _dtypes
-from ._arguments import Options, plain, plain_options
+from ._arguments import Options, plain
 from ._arrays import as_array
+from ._gather import gather
 from ._geometry import Window, describe_lengths, parse_windows
 from ._layout import SPATIAL_LETTERS, Layout, parse_layout, spatial_rank
+from ._pieces import REMEMBERED, Piece, Span
 from ._problem import MismatchError, check_whole_or_spatial, output_size
 from ._results import can_write_in_place, check_allocatable, check_out
+from ._scatter import scatter
 from ._types import Array, Integers, Padding, Shape
 
-# col2im sums this many elements at a time: few enough to stay in cache from tap to tap and to bound
-# the accumulator of half types, enough to hide the cost of a NumPy call.
-_BLOCK_ELEMENTS = 2**18
-
-_Index = tuple[int | slice, ...]
+_T = TypeVar("_T")
 
 
 class _Patches(NamedTuple):
@@ -30,10 +28,6 @@ class _Patches(NamedTuple):
     windows: tuple[Window, ...]
     size: Shape
 
-    def image_view(self, image: Array) -> Array:
-        """View an image as `(N, C, *size)`."""
-        return np.moveaxis(image, self.layout.channel_axis, 1)
-
     def columns_view(self, columns: Array) -> Array:
         """View columns as `(N, C, *kernel, *output)`."""
         if not self.layout.channels_last:
@@ -41,12 +35,33 @@ class _Patches(NamedTuple):
         output = range(1, self.layout.rank + 1)
         return columns.transpose(0, -1, *(axis + self.layout.rank for axis in output), *output)
 
-    def taps(self, region: Sequence[slice]) -> Iterator[tuple[_Index, _Index]]:
-        """For each tap that reaches a region of the image: where in it, and from which columns."""
-        everything = (slice(None), slice(None))
-        for parts in itertools.product(*map(_clipped_taps, self.windows, self.size, region)):
-            taps, outputs, inputs = zip(*parts, strict=True)
-            yield (*everything, *inputs), (*everything, *taps, *outputs)
+    def paired_view(self, columns: Array) -> Array:
+        """View columns with an output axis and a tap axis for each axis of the image."""
+        rank = self.layout.rank
+        # The two new axes at the end are the single taps of the batch and of the channels.
+        spatial = [(2 + rank + axis, 2 + axis) for axis in range(rank)]
+        pairs = self._in_image_order((0, -2), (1, -1), spatial)
+        return self.columns_view(columns)[..., None, None].transpose(sum(pairs, ()))
+
+    def whole(self, batch: int, channels: int) -> Piece:
+        """The piece that is all of the columns."""
+        spatial = [
+            Span(
+                outputs=range(window.output_length(length)),
+                taps=range(window.kernel),
+                stride=window.stride,
+                dilation=window.dilation,
+                origin=-window.pads(length)[0],
+                length=length,
+            )
+            for window, length in zip(self.windows, self.size, strict=True)
+        ]
+        images, planes = (Span(range(n), range(1), 1, 1, 0, n) for n in (batch, channels))
+        return self._in_image_order(images, planes, spatial)
+
+    def _in_image_order(self, batch: _T, channels: _T, spatial: list[_T]) -> tuple[_T, ...]:
+        last = self.layout.channels_last
+        return (batch, *spatial, channels) if last else (batch, channels, *spatial)
 
 
 def im2col(
@@ -66,31 +81,20 @@ def im2col(
     """
     image = as_array(x, "x")
     rank = spatial_rank(image.shape, "x", "the batch and channel axes")
-    options = plain_options(stride, padding, dilation, data_format=data_format)
-    layout, windows = _parse(rank, kernel_size, options)
-    batch, channels, size = layout.data_sizes(image.shape, "x")
-    kernel = tuple(window.kernel for window in windows)
-    try:
-        output = output_size(size, "x", windows, layout)
-    except MismatchError as error:
-        raise ValueError(f"{error} (x is read as {layout.data_format})") from None
-    middle = (*output, *kernel) if layout.channels_last else (*kernel, *output)
-    shape = layout.data_shape(batch, channels, middle)
+    layout, windows = _parse(rank, kernel_size, stride, padding, dilation, data_format)
+    patches, shape, whole = _lay_out(image.shape, layout, windows)
     check_allocatable(shape, image.dtype)
     destination = None if out is None else check_out(out, shape, image.dtype)
 
-    padded = any(any(window.pads(n)) for window, n in zip(windows, size, strict=True))
+    zeroed = False
     if destination is not None and can_write_in_place(destination, [image]):
         result = destination
-        if padded:
-            result[...] = np.zeros((), image.dtype)
     else:
-        result = np.zeros(shape, image.dtype)
+        # The system hands out pages of zeros without touching them, so vast paddings cost nothing.
+        zeroed = any(span.last - span.first >= 2 * span.length for span in whole if span.outputs)
+        result = np.zeros(shape, image.dtype) if zeroed else np.empty(shape, image.dtype)
     if result.size:
-        patches = _Patches(layout, windows, size)
-        source, columns = patches.image_view(image), patches.columns_view(result)
-        for in_image, in_columns in patches.taps([slice(0, n) for n in size]):
-            columns[in_columns] = source[in_image]
+        gather(image, patches.paired_view(result), whole, zeroed)
     return _deliver(result, destination, out)
 
 
@@ -118,8 +122,7 @@ def col2im(
             "cols must have 4, 6 or 8 axes, (N, *output_size, *kernel_size, C) channels-last or "
             f"(N, C, *kernel_size, *output_size) channels-first, got shape {columns.shape}"
         )
-    options = plain_options(stride, padding, dilation, data_format=data_format)
-    layout, windows = _parse(rank, kernel_size, options)
+    layout, windows = _parse(rank, kernel_size, stride, padding, dilation, data_format)
     requested = _arguments.shape(plain(input_shape), "input_shape")
     check_whole_or_spatial(requested, "input_shape", layout)
     whole = len(requested) != rank
@@ -142,13 +145,32 @@ def col2im(
     else:
         result = np.empty(shape, dtype)
     if result.size:
-        _add_columns(source, result, patches)
+        scatter(patches.paired_view(columns), result, patches.whole(*source.shape[:2]))
     return _deliver(result, destination, out)
 
 
-def _parse(rank: int, kernel_size: object, options: Options) -> tuple[Layout, tuple[Window, ...]]:
-    kernel = _arguments.per_axis(plain(kernel_size), "kernel_size", rank, 1)
-    return parse_layout(rank, options.data_format), parse_windows(kernel, options)
+def _parse(rank: int, *arguments: object) -> tuple[Layout, tuple[Window, ...]]:
+    kernel_size, stride, padding, dilation, data_format = map(plain, arguments)
+    kernel = _arguments.per_axis(kernel_size, "kernel_size", rank, 1)
+    return parse_layout(rank, data_format), parse_windows(
+        kernel, Options(stride, padding, dilation)
+    )
+
+
+@functools.lru_cache(REMEMBERED)
+def _lay_out(
+    image_shape: Shape, layout: Layout, windows: tuple[Window, ...]
+) -> tuple[_Patches, Shape, Piece]:
+    """The patches of an image, the shape of its columns, and the piece that is all of them."""
+    batch, channels, size = layout.data_sizes(image_shape, "x")
+    kernel = tuple(window.kernel for window in windows)
+    try:
+        output = output_size(size, "x", windows, layout)
+    except MismatchError as error:
+        raise ValueError(f"{error} (x is read as {layout.data_format})") from None
+    middle = (*output, *kernel) if layout.channels_last else (*kernel, *output)
+    patches = _Patches(layout, windows, size)
+    return patches, layout.data_shape(batch, channels, middle), patches.whole(batch, channels)
 
 
 def _check_columns(shape: Shape, patches: _Patches) -> None:
@@ -168,50 +190,6 @@ def _check_columns(shape: Shape, patches: _Patches) -> None:
                 f"{output[axis]} windows there, which fit an input of "
                 f"{describe_lengths(window.input_lengths(output[axis]))}"
             )
-
-
-def _clipped_taps(window: Window, length: int, region: slice) -> list[tuple[int, slice, slice]]:
-    """Each tap that lands in a region of one axis, with its outputs and its places there."""
-    outputs, stride = window.output_length(length), window.stride
-    origin, extent = window.pads(length)[0] + region.start, region.stop - region.start
-    # A kernel may be far longer than the image, so taps that lie wholly in padding are not tried.
-    first_tap = max((origin - (outputs - 1) * stride) // window.dilation, 0)
-    end_tap = min((origin + extent - 1) // window.dilation + 1, window.kernel)
-    taps = []
-    for tap in range(first_tap, end_tap if outputs else 0):
-        offset = tap * window.dilation - origin
-        first = max(-(offset // stride), 0)
-        last = min((extent - 1 - offset) // stride, outputs - 1)
-        if first <= last:
-            places = slice(first * stride + offset, last * stride + offset + 1, stride)
-            taps.append((tap, slice(first, last + 1), places))
-    return taps
-
-
-def _add_columns(columns: Array, image: Array, patches: _Patches) -> None:
-    accumulator = _dtypes.accumulator_dtype(image.dtype)
-    for block in _blocks(image.shape):
-        sums = np.zeros(image[block].shape, accumulator)
-        batch, *region = block
-        channels = region.pop(patches.layout.channel_axis - 1)
-        source, target = columns[batch, channels], patches.image_view(sums)
-        # Like the kernels, overflow to infinity and make NaNs without a warning.
-        with np.errstate(all="ignore"):
-            for in_image, in_columns in patches.taps(region):
-                part = target[in_image]
-                np.add(part, source[in_columns], out=part, dtype=accumulator)
-            image[block] = sums
-
-
-def _blocks(shape: Shape) -> Iterator[tuple[slice, ...]]:
-    """Cut a non-empty shape into blocks, keeping the last axes whole for as long as they fit."""
-    room = _BLOCK_ELEMENTS
-    cuts: list[list[slice]] = []
-    for length in reversed(shape):
-        step = min(length, room)
-        room //= step
-        cuts.insert(0, [slice(at, min(at + step, length)) for at in range(0, length, step)])
-    return itertools.product(*cuts)
 
 
 def _deliver(result: Array, destination: Array | None, out: Array | None) -> Array:
