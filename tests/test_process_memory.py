@@ -3,14 +3,17 @@
 import contextlib
 import itertools
 import resource
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import fastconv
-from fastconv import _fastconv
+from fastconv import _call, _fastconv
 from isolation import isolated, linux_only, status
 from layers import PASSES, ROUTES, Layer, bind, check_exact, plan, small_integers
 
@@ -41,6 +44,7 @@ def spare_memory(size):
 
 @isolated
 def test_memory_is_flat_over_5000_shapes():
+    _call.CACHE_ENTRIES = 1024  # A small cache turns over several times in a short test.
     w = fastconv.PackedFilter(ones(3, 3, 4, 4))
     sizes = []
     for height, width in itertools.product(range(3, 53), range(3, 103)):
@@ -49,6 +53,47 @@ def test_memory_is_flat_over_5000_shapes():
         sizes.append(status("VmRSS"))
     # By then the cache of plans has been full once.
     assert max(sizes) - max(sizes[:1500]) < 4 * MIB
+
+
+def plan_length(length):
+    fastconv.conv(np.empty((0, length, 1)), np.empty((1, 1, 1)))
+
+
+@isolated
+def test_a_full_cache_holds_8000_plans_in_bounded_memory():
+    before = status("VmRSS")
+    for length in range(_call.CACHE_ENTRIES + 500):
+        plan_length(length)
+    assert len(_call.cache) == _call.CACHE_ENTRIES >= 8000
+    assert status("VmRSS") - before < 48 * MIB
+
+
+@pytest.fixture
+def small_cache(monkeypatch):
+    monkeypatch.setattr(_call, "cache", {})
+    monkeypatch.setattr(_call, "CACHE_ENTRIES", 200)
+
+
+def test_a_loop_just_longer_than_the_cache_mostly_hits(small_cache):
+    for length in [*range(210)] * 3:
+        plan_length(length)
+    with mock.patch.object(_call, "_build", wraps=_call._build) as build:
+        for length in range(210):
+            plan_length(length)
+    # About 20 are expected. Emptying the cache, or evicting the oldest, would miss all 210.
+    assert build.call_count < 70
+
+
+def test_threads_may_evict_at_once(small_cache):
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(plan_length, range(2000)))
+    finally:
+        sys.setswitchinterval(interval)
+    plan_length(2000)
+    assert len(_call.cache) == 200
 
 
 @isolated
@@ -87,6 +132,34 @@ def test_a_failed_allocation_is_a_memory_error():
                 call()
             check_exact(Layer((9, 9)))
     assert (fastconv.conv(ones(1, 3, 3, 2048), packed, algorithm="direct") == 9 * 2048).all()
+
+
+@isolated
+def test_a_result_too_large_is_refused_before_anything_is_copied():
+    def narrow(*shape):
+        return np.broadcast_to(np.uint8(1), shape)
+
+    x, packed = narrow(1, 2**20, 4), fastconv.PackedFilter(narrow(1, 4, 2**18))
+    # The core cannot write this byte order, so it needs a second result beside this one.
+    swapped = np.empty((1, 2**20, 256), np.dtype(np.float32).newbyteorder())
+    calls = [
+        partial(fastconv.conv, x, ones(1, 4, 4096)),
+        partial(fastconv.conv, ones(1, 2**20, 4), packed),
+        partial(fastconv.conv, ones(1, 2**10, 1), ones(1, 1, 2**22), narrow(2**22)),
+        partial(fastconv.conv, x, ones(1, 4, 256), out=swapped),
+        partial(fastconv.conv_transpose, x, ones(1, 4096, 4)),
+        partial(fastconv.conv_backprop_input, x, ones(1, 4096, 4), (1, 2**20, 4096)),
+        partial(fastconv.conv_backprop_filter, *[narrow(1, 1, 2**20)] * 2, (1, 2**20, 2**20)),
+        partial(fastconv.im2col, x, 4096),
+        partial(fastconv.col2im, narrow(1, 2**20, 1, 4), [2**30], 1, stride=2**10),
+    ]
+    with spare_memory(256 * MIB):
+        Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+        before = status("VmRSS")
+        for index, call in enumerate(calls):
+            with pytest.raises(MemoryError):
+                call()
+            assert status("VmHWM") - before < 2 * MIB, index
 
 
 @pytest.mark.parametrize("spare", [4 * MIB, 44 * MIB], ids=["no-thread", "no-scratch"])
