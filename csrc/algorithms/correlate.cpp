@@ -10,8 +10,8 @@
 namespace fastconv {
 namespace {
 
-// Neighbouring tasks run on one thread, so they should be neighbours in memory. Output channels
-// go outermost because they are split only to keep a share of the filter in cache.
+// Neighbouring tasks run on one thread, so they should be neighbours in memory. Output channels go
+// outermost: they are split only so that a thread can keep its share of the filter in cache.
 AxisOrder task_order(const Tensor& output) {
   if (output.stride[kGroup] < output.stride[kWidth]) {
     return {kChannel, kBatch, kDepth, kHeight, kWidth, kGroup};
@@ -21,7 +21,8 @@ AxisOrder task_order(const Tensor& output) {
 
 // The chunks that are summed straight into one buffer. A method that scatters adds once a tap.
 Index chunks_per_series(const Schedule& schedule) {
-  const Index additions = scatters(schedule.method) ? product(schedule.chunk, kSpatialAxes) : 1;
+  const Index additions =
+      schedule.method->traits.scatters ? product(schedule.chunk, kSpatialAxes) : 1;
   return std::max<Index>(1, kLongestSeries / additions);
 }
 
@@ -34,15 +35,14 @@ Index tree_levels(const Schedule& schedule, const Correlation& part) {
 }
 
 bool writes_in_place(const Context& context, const Correlation& part) {
-  return part.output.type == context.type &&
-         method_for(context.schedule.method).accepts(context, part.output) &&
+  return part.output.type == context.type && context.method().accepts(context, part.output) &&
          tree_levels(context.schedule, part) == 0;
 }
 
 // Methods with pixels in the lanes would store each phase of a stride of 2 element by element.
 // Both phases of the width together make whole vectors.
 bool pairs_phases(const Context& context, const Correlation& whole) {
-  return has_pixels_in_lanes(context.schedule.method) && whole.transposed &&
+  return context.method().traits.has_pixels_in_lanes && whole.transposed &&
          whole.sampling[kWidth].stride == 2 && whole.sampling[kWidth].tap_period() == 2 &&
          whole.filter.size[kWidth] > 1;
 }
@@ -53,7 +53,7 @@ class Driver {
       : team_(team),
         context_(context),
         schedule_(context.schedule),
-        method_(method_for(schedule_.method)),
+        method_(context.method()),
         call_(call),
         slots_(context, call.correlation),
         packed_(call.packed_filter) {}
@@ -66,7 +66,7 @@ class Driver {
     }
     const Correlation& whole = call_.correlation;
     std::optional<ConstantOutput> gaps;
-    if (!scatters(schedule_.method) && !call_.repair && has_gaps_between_phases(whole)) {
+    if (!schedule_.method->traits.scatters && !call_.repair && has_gaps_between_phases(whole)) {
       gaps.emplace(context_.table, whole.output, call_.bias, call_.activation);
       // Blocks on a lattice do not own the gaps between their outputs.
       if (schedule_.lattice == kOnes) {
@@ -168,8 +168,8 @@ class Driver {
     if (all.count <= chunks_per_series(schedule_)) return sum_series(sums, all, call_.activation);
     const Layout layout = method_.output_layout(context_, part.output.size);
     sum_tree(sums, all, layout);
-    // A method that rounds may leave an infinity for the repair, which an activation would hide.
-    if (schedule_.method == MethodKind::kWinograd && call_.activation != Activation::kNone &&
+    // An activation would hide an infinity that the repair has to find.
+    if (!method_.traits.is_plain_sum && call_.activation != Activation::kNone &&
         mark_for_repair(context_, part.output, layout)) {
       finite_.store(false);
     }
@@ -225,7 +225,7 @@ class Driver {
 
 Extents task_space(const Correlation& correlation, const Schedule& schedule) {
   Extents size = correlation.output.size;
-  if (correlation.transposed && !scatters(schedule.method)) {
+  if (correlation.transposed && !schedule.method->traits.scatters) {
     for (const Axis axis : kSpatialAxes) {
       size[axis] = ceil_divide(size[axis], correlation.sampling[axis].stride);
     }
@@ -239,7 +239,7 @@ bool correlate(Team& team, const Context& context, const CorrelationCall& call) 
 
 TaskWork correlation_work(const Context& context, const Correlation& correlation) {
   const Schedule& schedule = context.schedule;
-  const Method& method = method_for(schedule.method);
+  const Method& method = context.method();
   const Extents space = task_space(correlation, schedule);
   Correlation part = scheduled_phase(correlation, schedule, 0);
   part.output.size = space;
@@ -257,7 +257,7 @@ TaskWork correlation_work(const Context& context, const Correlation& correlation
     Work storing;
     Tensor destination = part.output;
     if (in_pairs) destination.stride[kWidth] /= 2;
-    storing.add_copy(destination, staged.tensor, context.lanes());
+    storing.add_copy(context, destination, staged.tensor);
     storing.hot_bytes = static_cast<double>(staged.bytes());
     work.add(storing, static_cast<double>(scheduled_phase_count(correlation, schedule)));
     part.output = staged.tensor;

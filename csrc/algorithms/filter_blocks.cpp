@@ -6,11 +6,11 @@
 namespace fastconv {
 
 Index scheduled_phase_count(const Correlation& correlation, const Schedule& schedule) {
-  return scatters(schedule.method) ? 1 : phase_count(correlation);
+  return schedule.method->traits.scatters ? 1 : phase_count(correlation);
 }
 
 Correlation scheduled_phase(const Correlation& correlation, const Schedule& schedule, Index index) {
-  return scatters(schedule.method) ? correlation : phase(correlation, index);
+  return schedule.method->traits.scatters ? correlation : phase(correlation, index);
 }
 
 FilterSlots::FilterSlots(const Context& context, const Correlation& correlation)
@@ -28,8 +28,7 @@ FilterSlots::FilterSlots(const Context& context, const Correlation& correlation)
   largest.narrow_output(kChannel, block_range(size[kFilterOutput], schedule.filter_block, 0));
   // The spare line lets a vector hang over the end, and keeps slots off powers of two.
   slot_bytes_ =
-      round_up(method_for(schedule.method).packed_bytes(context, largest), kCacheLineBytes) +
-      kCacheLineBytes;
+      round_up(schedule.method->packed_bytes(context, largest), kCacheLineBytes) + kCacheLineBytes;
   if (count() > std::numeric_limits<Index>::max() / 2 / slot_bytes_) throw std::bad_alloc();
 }
 
@@ -55,13 +54,13 @@ void FilterSlots::pack_all(Team& team, std::byte* packed) const {
     part.narrow_output(kGroup, block_range(size[kGroup], schedule.block[kGroup], group_block));
     part.narrow_output(kChannel,
                        block_range(size[kFilterOutput], schedule.filter_block, output_block));
-    method_for(schedule.method).pack(context_, part, packed + slot * slot_bytes_);
+    schedule.method->pack(context_, part, packed + slot * slot_bytes_);
   });
 }
 
 std::vector<Index> FilterSlots::key() const {
   const Schedule& schedule = context_.schedule;
-  std::vector<Index> key = {static_cast<Index>(schedule.method),
+  std::vector<Index> key = {reinterpret_cast<Index>(schedule.method),
                             static_cast<Index>(context_.type),
                             context_.lanes(),
                             correlation_.transposed ? 1 : 0,
@@ -94,7 +93,7 @@ FilterBlocks::Block FilterBlocks::operator[](Index index) const {
   if (packed_ahead()) return {outputs, size, packed_ + index * slot_bytes_};
   Correlation block = part_;
   block.narrow_output(kChannel, outputs);
-  method_for(context_.schedule.method).pack(context_, block, buffer_);
+  context_.method().pack(context_, block, buffer_);
   return {outputs, size, buffer_};
 }
 

@@ -29,7 +29,7 @@ class Driver {
   Driver(Team& team, const Context& context, const Correlation& correlation)
       : team_(team),
         context_(context),
-        method_(gradient_method_for(context.schedule.method)),
+        method_(*context.method().gradient()),
         correlation_(correlation),
         blocks_(gradient_blocks(correlation, context.schedule)),
         boxes_(gradient_boxes(correlation, context.schedule)),
@@ -91,10 +91,10 @@ class Driver {
       part.filter = layout.at(start == first ? total : later_sums);
       bool untouched = true;
       for (Index box = start; box < std::min(end, start + kBoxesPerSeries); ++box) {
-        const Correlation piece = box_part(part, boxes_.box(box));
-        if (piece.output.empty()) continue;
+        const Correlation pixels = box_part(part, boxes_.box(box));
+        if (pixels.output.empty()) continue;
         if (box > first) team_.checkpoint();
-        if (!method_.add_gradient(context_, piece, untouched)) finite_.store(false);
+        if (!method_.add_gradient(context_, pixels, untouched)) finite_.store(false);
         untouched = false;
       }
       if (untouched) std::memset(part.filter.memory, 0, layout.bytes());
@@ -131,16 +131,16 @@ bool filter_gradient(Team& team, const Context& context, const Correlation& corr
 
 GradientWork filter_gradient_work(const Context& context, const Correlation& correlation) {
   const Schedule& schedule = context.schedule;
-  const GradientMethod& method = gradient_method_for(schedule.method);
+  const GradientMethod& method = *context.method().gradient();
   Correlation part = block_part(correlation, gradient_blocks(correlation, schedule).box(0));
   const Layout sums = method.sums_layout(context, part.filter.size);
 
   GradientWork work;
-  work.per_block.add_copy(part.filter, sums.tensor, context.lanes());
+  work.per_block.add_copy(context, part.filter, sums.tensor);
   work.per_task.add_scratch(2 * static_cast<double>(sums.bytes()));
   if (schedule.splits > 1) {
-    // Written to memory that is not in cache, then read by another core.
-    work.per_task.moves = 8 * static_cast<double>(sums.elements / context.lanes());
+    work.per_task.moves = context.prices.moves_per_split_vector *
+                          static_cast<double>(sums.elements / context.lanes());
   }
   part.filter = sums.tensor;
   part = box_part(part, gradient_boxes(correlation, schedule).box(0));

@@ -31,22 +31,24 @@ struct Layout {
   Tensor in(Scratch& scratch) const { return at(scratch.bytes(bytes())); }
 };
 
-// How the innermost axes of a layout are padded.
-struct Padding {
-  Index multiple = 1;  // The innermost `row_axes` axes together are rounded up to this,
+// The spare elements that a layout has after its innermost axes.
+struct Spacing {
+  // The innermost `row_axes` axes together take a multiple of `multiple` elements.
+  Index multiple = 1;
   int row_axes = 1;
-  int skewed_axes = 0;  // and the innermost `skewed_axes`, if any, are skewed.
+  // If not 0, so many of the innermost axes together are lengthened by skewed().
+  int skewed_axes = 0;
 };
 
 inline Layout lay_out(DataType type, const Extents& size, const AxisOrder& order,
-                      const Padding& padding = {}) {
+                      const Spacing& spacing = {}) {
   Layout layout{{.type = type, .size = size}, 1};
   for (int depth = 1; depth <= kAxes; ++depth) {
     const Axis axis = order[kAxes - depth];
     layout.tensor.stride[axis] = layout.elements;
     layout.elements *= size[axis];
-    if (depth == padding.row_axes) layout.elements = round_up(layout.elements, padding.multiple);
-    if (depth == padding.skewed_axes) layout.elements = skewed(layout.elements, type);
+    if (depth == spacing.row_axes) layout.elements = round_up(layout.elements, spacing.multiple);
+    if (depth == spacing.skewed_axes) layout.elements = skewed(layout.elements, type);
   }
   return layout;
 }

@@ -1,31 +1,45 @@
-// A way to compute one cache-sized part of a correlation. The two drivers, correlate and
-// filter_gradient, do the blocking, threading and type conversion for all methods.
+// A method is a way to compute one cache-sized part of a correlation. It describes itself, so the
+// planner names none. The two drivers, correlate and filter_gradient, do the blocking, threading
+// and type conversion for all methods.
 #pragma once
 
+#include <optional>
+#include <span>
+#include <string>
 #include <string_view>
 
+#include "algorithms/context.hpp"
 #include "algorithms/layout.hpp"
-#include "algorithms/schedule.hpp"
 #include "algorithms/work.hpp"
-#include "kernels/kernels.hpp"
 
 namespace fastconv {
 
 class FilterBlocks;
 
-// What stays the same for all parts of a call.
-struct Context {
-  const KernelTable& table;
-  DataType type;  // Of the accumulator.
-  const Schedule& schedule;
+// The algorithm that applies to every problem.
+constexpr std::string_view kDirectAlgorithm = "direct";
 
-  const Kernels& kernels() const { return table.by_type[static_cast<int>(type)]; }
-  Index lanes() const { return kernels().lanes; }
-  Index bytes(Index elements) const { return elements * element_bytes(type); }
+struct MethodTraits {
+  std::string_view name;
+  // What callers pass as `algorithm`. Of the methods that share one, the cheapest is taken.
+  std::string_view algorithm = kDirectAlgorithm;
+  // The start of a plan's reason.
+  std::string_view description;
+  // Further names for `algorithm`, each of which forces one of the method's strategies.
+  std::span<const std::string_view> strategies;
+  // Whether each result is a sum of its own products and nothing else. If not, inputs outside a
+  // result's window sway its rounding, and a NaN among them calls for a repair.
+  bool is_plain_sum = true;
+  // Whether it takes a transposed correlation whole. Other methods take it phase by phase.
+  bool scatters = false;
+  bool has_pixels_in_lanes = false;
+};
 
-  void add(std::byte* destination, const std::byte* source, Index elements) const {
-    kernels().add_runs({source, destination, elements, {1, 1}, {}, {}});
-  }
+// How a method's tasks share the batch.
+struct Strategy {
+  std::string_view name;
+  Index shard_size;  // As in Schedule.
+  std::string reason;
 };
 
 // One chunk of the sums of one block of outputs.
@@ -45,12 +59,48 @@ struct Step {
     }
     return moved;
   }
+
+  // The same for a kernel that loads whole vectors of biases, one for each group or channel in
+  // `lanes`. They are copied side by side into `buffer`, and followed by zeros.
+  struct Lanes {
+    Axis axis;
+    Index count;
+    std::byte* buffer;
+  };
+  Epilogue epilogue_in_lanes(const Context& context, Index group, Index channel,
+                             const Lanes& lanes) const;
 };
+
+class GradientMethod;
 
 class Method {
  public:
+  constexpr explicit Method(const MethodTraits& own_traits) : traits(own_traits) {}
+
+  const MethodTraits traits;
+
+  // Null if the method computes no filter gradients.
+  virtual const GradientMethod* gradient() const { return nullptr; }
+
+  // Why the method cannot compute a scenario, if it cannot, as words that follow a colon.
+  virtual std::optional<std::string> objection(const Scenario&) const { return std::nullopt; }
+  // False where it cannot beat the other methods of its algorithm, which saves pricing it.
+  virtual bool is_candidate(const Scenario&) const { return true; }
+
+  // Sets the chunk, the tile and the lattice. They fix the order of each sum, so they may follow
+  // from one image's shape and from the caches, but never from the batch or the threads.
+  // `plain` is the scenario's first phase, with as many outputs as the tasks divide.
+  virtual void order_sums(const Scenario& scenario, const Correlation& plain,
+                          Schedule& schedule) const = 0;
   // Blocks lose no work if they are multiples of this.
   virtual Extents granule(const Context& context) const = 0;
+  // The output channels that it would like in a packed block of the filter.
+  virtual Index filter_block(const Scenario& scenario, const Schedule& schedule) const;
+  // For a method that has strategies. `forced` is one of their names, or else the algorithm's.
+  virtual std::optional<Strategy> strategy(const Scenario&, std::string_view /*forced*/) const {
+    return std::nullopt;
+  }
+  virtual std::string describe(const Schedule&) const { return std::string(traits.description); }
 
   // The packed form of a part's filter. By default it is a copy in filter_layout().
   virtual Layout filter_layout(const Context& context, const Extents& size) const = 0;
@@ -68,11 +118,18 @@ class Method {
 
  protected:
   ~Method() = default;
+
+  // The output channels whose chunk of the packed filter takes a quarter of L2.
+  static Index outputs_in_cache(const Scenario& scenario, const Schedule& schedule);
 };
 
 class GradientMethod {
  public:
   virtual Extents granule(const Context& context) const = 0;
+  // The same for the input channels of a chunk, given that of the output channels.
+  virtual Index input_granule(Index /*output_granule*/) const { return 1; }
+  // The most additions in a row that a block of so many granules along and across its rows takes.
+  virtual Index chain_length(Index along, Index across) const { return along * across; }
 
   // The layout in which the sums for a block of the filter are kept.
   virtual Layout sums_layout(const Context& context, const Extents& size) const = 0;
@@ -86,18 +143,10 @@ class GradientMethod {
   ~GradientMethod() = default;
 };
 
-struct MethodEntry {
-  std::string_view name;
-  std::string_view description;
-  const Method* method;
-  const GradientMethod* gradient;  // Null if there is none.
-};
+// The granule of the method, or of its gradient, whichever the scenario needs.
+Extents granule_of(const Scenario& scenario, const Schedule& schedule);
 
-const MethodEntry& entry_for(MethodKind kind);
-
-inline const Method& method_for(MethodKind kind) { return *entry_for(kind).method; }
-inline const GradientMethod& gradient_method_for(MethodKind kind) {
-  return *entry_for(kind).gradient;
-}
+// The granule of the methods that have output channels along a register tile.
+Extents channel_tile_granule(const Context& context);
 
 }  // namespace fastconv

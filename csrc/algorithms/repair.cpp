@@ -23,16 +23,16 @@ auto with_elements(std::byte* memory, const Layout& layout, const Visit& visit) 
 
 bool all_finite(const KernelTable& table, const Tensor& tensor) {
   if (is_integer(tensor.type) || tensor.empty()) return true;
-  // Pieces of this many elements stay in L1.
-  constexpr Index kPieceElements = 4096;
+  // Parts of this many elements stay in L1.
+  constexpr Index kPartElements = 4096;
   const AxisOrder& order = memory_order(tensor);
-  const BlockGrid pieces(tensor.size, block_of(tensor.size, kPieceElements, order));
-  for (Index index = 0; index < pieces.count(); ++index) {
-    const Tensor piece = part_of(tensor, pieces.box(index, order));
-    const Layout layout = lay_out(accumulator_type(tensor.type), piece.size, order);
+  const BlockGrid parts(tensor.size, block_of(tensor.size, kPartElements, order));
+  for (Index index = 0; index < parts.count(); ++index) {
+    const Tensor part = part_of(tensor, parts.box(index, order));
+    const Layout layout = lay_out(accumulator_type(tensor.type), part.size, order);
     Scratch scratch;
     const Tensor values = layout.in(scratch);
-    copy(table, values, piece);
+    copy(table, values, part);
     const bool finite = with_elements(values.memory, layout, [](auto elements) {
       // With no early exit, the compiler makes a vector loop of this.
       int others = 0;
@@ -45,7 +45,7 @@ bool all_finite(const KernelTable& table, const Tensor& tensor) {
 }
 
 void keep_finite(const Context& context, const Tensor& repaired, const Tensor& output) {
-  const Layout layout = method_for(context.schedule.method).output_layout(context, output.size);
+  const Layout layout = context.method().output_layout(context, output.size);
   Scratch scratch;
   const Tensor earlier = layout.in(scratch);
   std::memset(earlier.memory, 0, layout.bytes());

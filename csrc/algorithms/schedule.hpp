@@ -5,44 +5,35 @@
 
 namespace fastconv {
 
-// The direct methods come first, named for what lies in the vector lanes and for their kernel.
-enum class MethodKind {
-  kChannelGemm,
-  kPixelGemm,
-  kChannelDot,
-  kGroupSlide,
-  kChannelSlide,
-  kPixelSlide,
-  kWinograd,
-  kCol2im
-};
-constexpr int kDirectMethods = static_cast<int>(MethodKind::kWinograd);
-constexpr int kMethods = static_cast<int>(MethodKind::kCol2im) + 1;
-
-constexpr bool has_pixels_in_lanes(MethodKind method) {
-  return method == MethodKind::kPixelGemm || method == MethodKind::kPixelSlide;
-}
-
-// All other methods take a transposed correlation phase by phase.
-constexpr bool scatters(MethodKind method) { return method == MethodKind::kCol2im; }
+class Method;
 
 constexpr Extents kOnes = {1, 1, 1, 1, 1, 1};
 
+// docs/architecture.md defines block, chunk, tile, lattice, split and shard, with a picture.
 struct Schedule {
-  // These decide the order of every sum, and so the bits of the result. A filter gradient does not
-  // sum over channels or taps; its chunk is the block of the filter that a task owns.
-  MethodKind method = MethodKind::kChannelGemm;
-  Extents chunk = kOnes;    // Input channels and taps that are summed in one go.
-  Extents tile = kOnes;     // Winograd's outputs per tile.
+  // These decide the order of every sum, and so the bits of the result.
+  const Method* method = nullptr;
+  // The input channels and taps that a method is handed at a time. In a filter gradient they are
+  // not summed over, and a task owns one chunk of the filter for its block of output channels.
+  Extents chunk = kOnes;
+  Extents tile = kOnes;     // The outputs that a transform yields together.
   Extents lattice = kOnes;  // A block takes every n-th output, which undoes a dilation.
-  Index splits = 1;         // Partial sums of a filter gradient.
+  Index splits = 1;         // How many partial sums over the pixels a filter gradient has.
 
-  // Outputs per task. Only a filter gradient's bits depend on it, and only on its pixel axes.
+  // The outputs of one task. A filter gradient sums over them, one block of pixels at a time, so
+  // only its bits depend on this, and only on the pixel axes.
   Extents block = kOnes;
   Index filter_block = 1;  // Output channels per packed block of the filter.
   bool pack_ahead = true;  // Pack the filter once for all tasks, not in each task.
-  Index shard_size = 0;    // If not 0, images at a time, each on one thread.
+  Index shard_size = 0;    // If not 0, this many images at a time, each on one thread.
 };
+
+// The size of equal blocks, in whole granules, that are no larger than `limit` if possible.
+constexpr Index even_block(Index size, Index limit, Index granule = 1) {
+  if (limit >= size) return size;
+  const Index count = ceil_divide(size, std::max<Index>(limit / granule, 1) * granule);
+  return std::min(size, round_up(ceil_divide(size, count), granule));
+}
 
 // The blocks that cover a space of the given size.
 class BlockGrid {

@@ -84,12 +84,14 @@ WindowCopy::WindowCopy(const Correlation& part, WindowFormat format) : part_(par
   const bool interleaved = format == WindowFormat::kInterleaved;
   const Index line = kCacheLineBytes / element_bytes(type);
   Extents room = size;
-  // A filter that slides down a plane reads many rows at once.
+  // A filter that slides down a plane reads many rows at once. If they are an odd number of cache
+  // lines long, no two share a cache set.
   if (format == WindowFormat::kPlanar && part.filter.size[kHeight] > 1 && size[kWidth] > 4 * line) {
     room[kWidth] = (ceil_divide(size[kWidth], line) | 1) * line;
   }
   const Layout layout = interleaved ? lay_out(type, room, kInterleaved, {.skewed_axes = 2})
-                                    : lay_out(type, room, kPlanar, {line, 3, 3});
+                                    : lay_out(type, room, kPlanar,
+                                              {.multiple = line, .row_axes = 3, .skewed_axes = 3});
   run_ = layout.tensor;
   run_.size = size;
   elements_ = layout.elements * runs;
@@ -147,7 +149,7 @@ Window WindowCopy::make(const KernelTable& table, Scratch& scratch, Border borde
   return window;
 }
 
-void WindowCopy::count(Work& work, Index lanes, bool in_place) const {
+void WindowCopy::count(const Context& context, Work& work, bool in_place) const {
   const auto bytes = static_cast<double>(elements_ * element_bytes(run_.type));
   work.add_scratch(bytes);
   work.hot_bytes += bytes;
@@ -172,7 +174,7 @@ void WindowCopy::count(Work& work, Index lanes, bool in_place) const {
     destination.narrow(axis, {0, count});
   }
   Work per_run;
-  per_run.add_copy(destination, source, lanes);
+  per_run.add_copy(context, destination, source);
   if (reads_padding(part_)) per_run.calls += 1;
   work.add(per_run, static_cast<double>(product(window_.runs, kSpatialAxes)));
 }

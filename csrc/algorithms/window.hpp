@@ -1,6 +1,7 @@
 // The inputs that one block of outputs reads. Kernels see them through a Window, which is either
 // the caller's array or a small copy with the padding, the type and the layout that they need.
-// So the direct kernels know nothing of borders, strides or dilations.
+// So the direct kernels know nothing of borders, strides or dilations. Copying a whole block to pad
+// it was timed to be faster than reading its interior in place and its borders apart.
 #pragma once
 
 #include "algorithms/work.hpp"
@@ -43,7 +44,7 @@ class WindowCopy {
   Window make(const KernelTable& table, Scratch& scratch, Border border = Border::kZero) const;
 
   // The room is always counted, since a block that is read in place may have padded neighbours.
-  void count(Work& work, Index lanes, bool in_place) const;
+  void count(const Context& context, Work& work, bool in_place) const;
 
  private:
   const Correlation& part_;

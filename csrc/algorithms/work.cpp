@@ -16,10 +16,10 @@ void Work::add(const Work& other, double times) {
   scratch_bytes += other.scratch_bytes;
 }
 
-void Work::add_copy(const Tensor& destination, const Tensor& source, Index lanes) {
-  const CopyShape shape = copy_shape(destination, source, lanes);
+void Work::add_copy(const Context& context, const Tensor& destination, const Tensor& source) {
+  const CopyShape shape = copy_shape(destination, source, context.lanes());
   copied[static_cast<int>(shape.pattern)] += static_cast<double>(destination.elements());
-  moves += 5 * static_cast<double>(shape.rows);
+  moves += context.prices.moves_per_copied_row * static_cast<double>(shape.rows);
   calls += 1;
 }
 
@@ -47,22 +47,23 @@ void Work::add_table(double entries) {
   add_scratch(entries * sizeof(Index));
 }
 
-void Work::add_products(const Kernels& kernels, const Product& shape, double times) {
-  // A step of a tile takes as long as about ten multiplications, however few it holds.
-  constexpr double kLatency = 9.8;
+void Work::add_products(const Context& context, const Product& shape, double times) {
+  const Kernels& kernels = context.kernels();
+  const Prices::Gemm& prices = context.prices.gemm;
   const Index vectors = ceil_divide(shape.columns, kernels.lanes);
   const Index tile_vectors = std::min(vectors, kernels.tile_columns / kernels.lanes);
   const auto bands = static_cast<double>(
       ceil_divide(shape.rows, vectors == 1 ? kNarrowTileRows : kernels.tile_rows));
   const double tile_count =
       times * bands * static_cast<double>(vectors) / static_cast<double>(tile_vectors);
-  const double per_step =
-      std::max(kLatency, static_cast<double>(shape.rows * tile_vectors) / bands);
+  const double per_step = std::max(prices.least_multiplies_per_step,
+                                   static_cast<double>(shape.rows * tile_vectors) / bands);
   multiplies += tile_count * per_step * static_cast<double>(shape.depth * shape.segments);
-  tiles += tile_count * (1 + static_cast<double>(shape.segments) / 4);
+  tiles += tile_count * (1 + static_cast<double>(shape.segments) * prices.tiles_per_segment);
   moves += times * static_cast<double>(shape.rows) *
-           (static_cast<double>(vectors) / 2 + (shape.columns % kernels.lanes != 0 ? 5 : 0));
-  calls += times / 4;
+           (static_cast<double>(vectors) * prices.moves_per_result_vector +
+            (shape.columns % kernels.lanes != 0 ? prices.moves_per_ragged_row : 0));
+  calls += times * prices.calls_per_product;
 }
 
 }  // namespace fastconv

@@ -1,11 +1,9 @@
-// What a task will do, counted without doing it. Methods count; the planner sets the prices.
+// What a task will do, counted without doing it. The planner turns the counts into cycles.
 #pragma once
 
 #include <array>
 
-#include "algorithms/copy.hpp"
-#include "core/tensor.hpp"
-#include "kernels/kernels.hpp"
+#include "algorithms/context.hpp"
 
 namespace fastconv {
 
@@ -28,7 +26,7 @@ struct Work {
 
   // Adds `times` runs of other work, which reuse one another's memory.
   void add(const Work& other, double times = 1);
-  void add_copy(const Tensor& destination, const Tensor& source, Index lanes);
+  void add_copy(const Context& context, const Tensor& destination, const Tensor& source);
   void add_traffic(const Tensor& tensor);
   void add_scratch(double bytes) { scratch_bytes += bytes + 3 * kCacheLineBytes; }
   void add_table(double entries);
@@ -39,7 +37,7 @@ struct Work {
     Index depth;
     Index segments;
   };
-  void add_products(const Kernels& kernels, const Product& shape, double times);
+  void add_products(const Context& context, const Product& shape, double times);
 };
 
 }  // namespace fastconv

@@ -1,7 +1,5 @@
 #include "bindings/arrays.hpp"
 
-#include <pybind11/numpy.h>
-
 #include <bit>
 
 namespace py = pybind11;
@@ -22,19 +20,17 @@ DataType type_of(const py::dtype& dtype) {
   throw py::type_error("an array's dtype or byte order is not one that the kernels read");
 }
 
-py::array array_from(py::handle object) {
-  if (!py::isinstance<py::array>(object)) throw py::type_error("expected a NumPy array");
-  auto array = py::reinterpret_borrow<py::array>(object);
+void check_aligned(const py::array& array) {
   if ((array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_) == 0) {
     throw py::value_error("an array is not aligned to its dtype");
   }
-  return array;
 }
 
 }  // namespace
 
-Tensor tensor_from(py::handle object, const Convolution& convolution, Role role, bool written) {
-  const py::array array = array_from(object);
+Tensor tensor_from(const py::array& array, const Convolution& convolution, Role role,
+                   bool written) {
+  check_aligned(array);
   const DataType type = type_of(array.dtype());
   if (written ? type != convolution.type
               : accumulator_type(type) != accumulator_type(convolution.type)) {
@@ -56,11 +52,10 @@ Tensor tensor_from(py::handle object, const Convolution& convolution, Role role,
   return convolution.tensor(role, {memory, type, {shape.data(), rank}, {strides.data(), rank}});
 }
 
-const std::byte* bias_from(py::handle object, const Convolution& convolution) {
-  if (object.is_none()) return nullptr;
+const std::byte* bias_from(const py::array& array, const Convolution& convolution) {
   if (convolution.pass == Pass::kBackpropFilter)
     throw py::value_error("a filter gradient takes no bias");
-  const py::array array = array_from(object);
+  check_aligned(array);
   if (type_of(array.dtype()) != accumulator_type(convolution.type)) {
     throw py::type_error("the bias must have the accumulator's dtype");
   }

@@ -4,9 +4,12 @@
 
 #include <atomic>
 
+#include "algorithms/methods/registry.hpp"
 #include "bindings/interpreter.hpp"
 #include "kernels/dispatch.hpp"
+#include "planner/plan.hpp"
 #include "runtime/affinity.hpp"
+#include "runtime/settings.hpp"
 #include "runtime/thread_pool.hpp"
 #include "runtime/workspace.hpp"
 
@@ -23,20 +26,29 @@ PYBIND11_EXPORT void fastconv_set_num_threads(int threads) {
 namespace fastconv {
 namespace {
 
-std::atomic<InstructionSet> instruction_set = InstructionSet::kBaseline;
-CacheSizes detected_caches;
-
 std::vector<std::string_view> supported_names() {
   std::vector<std::string_view> names;
   for (const InstructionSet set : supported_instruction_sets()) names.push_back(name_of(set));
   return names;
 }
 
-void choose_instruction_set(const std::string& name) {
-  for (const InstructionSet set : supported_instruction_sets()) {
-    if (name_of(set) == name) return instruction_set.store(set);
-  }
-  throw py::value_error("this CPU has no instruction set named '" + name + "'");
+void bind_names(py::module_& module) {
+  py::list sets;
+  for (const NamedInstructionSet& set : kInstructionSets) sets.append(set.name);
+  module.attr("INSTRUCTION_SETS") = py::tuple(sets);
+  module.attr("ALGORITHMS") = py::tuple(py::cast(algorithm_choices()));
+
+  using Self = const MethodTraits&;
+  py::class_<MethodTraits>(module, "Method", py::is_final())
+      .def_readonly("name", &MethodTraits::name)
+      .def_readonly("algorithm", &MethodTraits::algorithm)
+      .def_readonly("is_plain_sum", &MethodTraits::is_plain_sum)
+      .def_property_readonly("strategies", [](Self self) {
+        return std::vector(self.strategies.begin(), self.strategies.end());
+      });
+  py::list methods;
+  for (const Method* method : all_methods()) methods.append(method->traits);
+  module.attr("METHODS") = py::tuple(methods);
 }
 
 int checked_threads(int threads, int least) {
@@ -59,13 +71,8 @@ double fma_loop(Index iterations, int threads) {
 
 }  // namespace
 
-InstructionSet chosen_instruction_set() { return instruction_set.load(); }
-const CacheSizes& cache_sizes() { return detected_caches; }
-
 void bind_settings(py::module_& module) {
-  instruction_set.store(supported_instruction_sets().back());
-  detected_caches = detect_cache_sizes();
-
+  bind_names(module);
   module.attr("MAX_THREADS") = kMaxThreads;
 #if defined(__clang__)
   module.attr("compiler") = "Clang " __clang_version__;
@@ -81,9 +88,8 @@ void bind_settings(py::module_& module) {
   module.def("cpus_behind_openmp_pin", cpus_behind_openmp_pin);
   module.def("supported_isas", supported_names);
   module.def("get_isa", [] { return name_of(chosen_instruction_set()); });
-  module.def("set_isa", choose_instruction_set, py::arg("name"));
   module.def("cache_sizes", [] {
-    return std::tuple(detected_caches.level1, detected_caches.level2, detected_caches.level3);
+    return std::tuple(cache_sizes().level1, cache_sizes().level2, cache_sizes().level3);
   });
   module.def("poison_workspace", poison_workspace, py::arg("on"));
   module.def("fma_loop", fma_loop, py::arg("iterations"), py::arg("threads"));

@@ -42,6 +42,8 @@ struct Correlation {
   Correlation reduction_part(const Box& box) const;
 
   Index taps() const { return product(filter.size, kSpatialAxes); }
+  // Whether neighbouring outputs read some of the same inputs along an axis.
+  bool windows_overlap(Axis axis) const { return filter.size[axis] > sampling[axis].tap_period(); }
   Index pixels() const { return product(output.size, kPixelAxes); }
 };
 

@@ -11,11 +11,12 @@ template <typename From, typename T, typename To>
 class Copier {
  public:
   static void run(const Copy& copy) {
+    assert(copy.size[0] > 0 && copy.size[1] > 0 && copy.size[2] > 0);
     const bool dense = copy.destination_stride[0] == 1 && copy.size[0] >= kLanes<T>;
     const Index step = copy.source_stride[0];
     if (dense && step == 1) return rows(copy, load_whole);
     if (dense && step == 0) return rows(copy, load_repeated);
-    if (dense && copy.source_stride[1] == 1 && copy.size[1] >= kPiece) return transpose(copy);
+    if (dense && copy.source_stride[1] == 1 && copy.size[1] >= kSubvector) return transpose(copy);
     if (dense && step == 2) return rows(copy, load_alternate);
     if (dense) return rows(copy, load_scattered);
     if (copy.size[0] == 2 && copy.destination_stride[0] == 1 && copy.destination_stride[1] == 2 &&
@@ -31,8 +32,9 @@ class Copier {
  private:
   using V = Vector<T>;
   using Lanes = Sequence<kLanes<T>>;
-  // Shuffles are cheap within 128 bits, so a transposition treats a vector as several pieces.
-  static constexpr int kPiece = 16 / sizeof(T);
+  // Shuffles are cheap within 128 bits, so a transposition treats a vector as several
+  // subvectors of that size.
+  static constexpr int kSubvector = 16 / sizeof(T);
 
   template <typename Body>
   static FASTCONV_INLINE void for_each_row(const Copy& copy, const Body& body) {
@@ -162,47 +164,47 @@ class Copier {
 #endif
   }
 
-  // Builds a vector from pieces that lie `step` apart.
+  // Builds a vector from subvectors that lie `step` apart.
   template <int Count = kLanes<T>>
-  static FASTCONV_INLINE Vector<T, Count> load_pieces(const From* source, Index step) {
-    if constexpr (Count == kPiece) {
-      return load_as<T, kPiece>(source);
+  static FASTCONV_INLINE Vector<T, Count> load_subvectors(const From* source, Index step) {
+    if constexpr (Count == kSubvector) {
+      return load_as<T, kSubvector>(source);
     } else {
       constexpr int kHalf = Count / 2;
-      return join<kHalf>(load_pieces<kHalf>(source, step),
-                         load_pieces<kHalf>(source + kHalf / kPiece * step, step),
+      return join<kHalf>(load_subvectors<kHalf>(source, step),
+                         load_subvectors<kHalf>(source + kHalf / kSubvector * step, step),
                          Sequence<kHalf>{});
     }
   }
 
-  // Within each piece, alternates the lanes of one half of `first` with those of `second`.
+  // Within each subvector, alternates the lanes of one half of `first` with those of `second`.
   template <int Half, int... Lane>
   static FASTCONV_INLINE V interleave(V first, V second, std::integer_sequence<int, Lane...>) {
-    return shuffle<(Lane / kPiece * kPiece + Half * kPiece / 2 + Lane % kPiece / 2 +
+    return shuffle<(Lane / kSubvector * kSubvector + Half * kSubvector / 2 + Lane % kSubvector / 2 +
                     Lane % 2 * kLanes<T>)...>(first, second);
   }
 
-  // Turns a piece of each of kLanes source rows into kPiece vectors.
+  // Turns a subvector of each of kLanes source rows into kSubvector vectors.
   static FASTCONV_INLINE void transpose_block(To* destination, Index destination_step,
                                               const From* source, Index source_step) {
-    V rows[kPiece];
+    V rows[kSubvector];
     FASTCONV_UNROLL
-    for (int row = 0; row < kPiece; ++row) {
-      rows[row] = load_pieces(source + row * source_step, kPiece * source_step);
+    for (int row = 0; row < kSubvector; ++row) {
+      rows[row] = load_subvectors(source + row * source_step, kSubvector * source_step);
     }
     FASTCONV_UNROLL
-    for (int round = 0; round < __builtin_ctz(kPiece); ++round) {
-      V mixed[kPiece];
+    for (int round = 0; round < __builtin_ctz(kSubvector); ++round) {
+      V mixed[kSubvector];
       FASTCONV_UNROLL
-      for (int row = 0; row < kPiece / 2; ++row) {
-        mixed[2 * row] = interleave<0>(rows[row], rows[row + kPiece / 2], Lanes{});
-        mixed[2 * row + 1] = interleave<1>(rows[row], rows[row + kPiece / 2], Lanes{});
+      for (int row = 0; row < kSubvector / 2; ++row) {
+        mixed[2 * row] = interleave<0>(rows[row], rows[row + kSubvector / 2], Lanes{});
+        mixed[2 * row + 1] = interleave<1>(rows[row], rows[row + kSubvector / 2], Lanes{});
       }
       FASTCONV_UNROLL
-      for (int row = 0; row < kPiece; ++row) rows[row] = mixed[row];
+      for (int row = 0; row < kSubvector; ++row) rows[row] = mixed[row];
     }
     FASTCONV_UNROLL
-    for (int row = 0; row < kPiece; ++row) {
+    for (int row = 0; row < kSubvector; ++row) {
       store_as<T, kLanes<T>>(destination + row * destination_step, rows[row]);
     }
   }
@@ -211,7 +213,7 @@ class Copier {
   // for the source measured no gain.
   static FASTCONV_INLINE void fetch_next_rows(To* rows, Index step, Index column) {
     if (column * sizeof(To) % kCacheLineBytes != 0) return;
-    for (int row = kPiece; row < 2 * kPiece; ++row)
+    for (int row = kSubvector; row < 2 * kSubvector; ++row)
       __builtin_prefetch(rows + row * step + column, 1);
   }
 
@@ -228,12 +230,12 @@ class Copier {
                           column * source_step + row,
                       source_step);
     };
-    const Index last_row = copy.size[1] - kPiece;
+    const Index last_row = copy.size[1] - kSubvector;
     const Index last_column = copy.size[0] - kLanes<T>;
     if (magnitude(source_step) > magnitude(destination_step)) {
       for (Index column = 0; column < copy.size[0]; column += kLanes<T>) {
         for (Index plane = 0; plane < copy.size[2]; ++plane) {
-          for (Index row = 0; row < copy.size[1]; row += kPiece) {
+          for (Index row = 0; row < copy.size[1]; row += kSubvector) {
             block(plane, smaller(row, last_row), smaller(column, last_column));
           }
         }
@@ -243,7 +245,7 @@ class Copier {
     const bool planes_inside = magnitude(copy.destination_stride[2]) < magnitude(destination_step);
     const Index inner_planes = planes_inside ? copy.size[2] : 1;
     for (Index first = 0; first < copy.size[2]; first += inner_planes) {
-      for (Index row = 0; row < copy.size[1]; row += kPiece) {
+      for (Index row = 0; row < copy.size[1]; row += kSubvector) {
         for (Index plane = first; plane < first + inner_planes; ++plane) {
           for (Index column = 0; column < copy.size[0]; column += kLanes<T>) {
             fetch_next_rows(static_cast<To*>(copy.destination) +

@@ -1,7 +1,7 @@
 // The matrix product for very few columns, as dot products: the lanes lie along the sum.
 #pragma once
 
-#include "kernels/vector.hpp"
+#include "kernels/epilogue.hpp"
 
 namespace fastconv {
 namespace {
@@ -45,24 +45,25 @@ void dot_tile(const Gemm& gemm, Index row, Index column) {
     }
   }
 
-  T results[kDotRows * Columns];
+  Vector<T, 1> results[kDotRows * Columns];
   FASTCONV_UNROLL
   for (int index = 0; index < kDotRows * Columns; ++index)
-    results[index] = sum_of_lanes<T>(sums[index]);
+    results[index][0] = sum_of_lanes<T>(sums[index]);
   const Epilogue epilogue = gemm.epilogue;
-  const auto* bias = static_cast<const T*>(epilogue.bias);
   for (int i = 0; i < kDotRows && row + i < gemm.rows; ++i) {
     T* const c = static_cast<T*>(gemm.c) + gemm.c_rows[row + i] + column;
-    FASTCONV_UNROLL
-    for (int j = 0; j < Columns; ++j) {
-      const T start = epilogue.accumulate ? c[j] : (bias != nullptr ? bias[column + j] : T{});
-      c[j] = activate(results[i * Columns + j] + start, epilogue.activation);
-    }
+    const auto for_each_sum = [&](const auto& body) __attribute__((always_inline)) {
+      FASTCONV_UNROLL
+      for (int j = 0; j < Columns; ++j) body(results[i * Columns + j], c + j, j);
+    };
+    finish<T, 1>(epilogue, for_each_sum,
+                 [&](const T* biases, int j) { return load<T, 1>(biases + column + j); });
   }
 }
 
 template <typename T>
 void dot(const Gemm& gemm) {
+  assert(gemm.depth % kLanes<T> == 0 && gemm.a_step == 1 && !gemm.bias_by_row);
   for (Index row = 0; row < gemm.rows; row += kDotRows) {
     for (Index column = 0; column < gemm.columns;) {
       // Four columns go as two and two, not three and one.

@@ -1,7 +1,7 @@
 // Loops over contiguous runs of any length.
 #pragma once
 
-#include "kernels/vector.hpp"
+#include "kernels/epilogue.hpp"
 
 namespace fastconv {
 namespace {
@@ -20,6 +20,7 @@ FASTCONV_INLINE void add_run(T* destination, const T* source, Index count) {
 template <typename T>
 void add_runs(const AddRuns& arguments) {
   const AddRuns runs = arguments;
+  assert(runs.length >= 0);
   for (Index outer = 0; outer < runs.count[1]; ++outer) {
     for (Index inner = 0; inner < runs.count[0]; ++inner) {
       add_run(static_cast<T*>(runs.destination) + outer * runs.destination_stride[1] +
@@ -35,10 +36,11 @@ template <typename T>
 void activate_run(void* values, Index count, Activation activation) {
   if (activation == Activation::kNone) return;
   T* value = static_cast<T*>(values);
+  const T ceiling = ceiling_of<T>(activation);
   for (; count >= kLanes<T>; count -= kLanes<T>, value += kLanes<T>) {
-    store(value, clamp(load(value), ceiling_of<T>(activation)));
+    store(value, clamp(load(value), broadcast(ceiling)));
   }
-  for (; count > 0; --count, ++value) *value = activate(*value, activation);
+  for (; count > 0; --count, ++value) *value = clamp(*value, ceiling);
 }
 
 }  // namespace

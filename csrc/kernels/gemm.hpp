@@ -1,13 +1,13 @@
 // The register-tiled matrix product under every dense algorithm.
 #pragma once
 
-#include "kernels/vector.hpp"
+#include "kernels/epilogue.hpp"
 
 namespace fastconv {
 namespace {
 
-// The sums, one row of `b` and one broadcast element of `a` fill the registers: 12 + 2 + 1 of
-// sixteen, or 24 + 4 + 1 of thirty-two.
+// A register tile holds its sums, one row of `b` and one broadcast element of `a`. That takes
+// 12 + 2 + 1 of sixteen registers, or 24 + 4 + 1 of thirty-two.
 constexpr int kTileRows = 6;
 constexpr int kTileVectors = kVectorRegisters / 8;
 constexpr int kMostTileVectors = kTileVectors > 3 ? kTileVectors : 3;
@@ -21,37 +21,27 @@ constexpr int rows_for(Index vectors) {
 template <typename T, int Rows, int Vectors>
 FASTCONV_INLINE void finish_tile(const Gemm& gemm, Index row, Index column,
                                  Vector<T> (&sums)[Rows][Vectors]) {
-  const auto for_each_sum = [&](const auto& body) __attribute__((always_inline)) {
-    FASTCONV_UNROLL
-    for (int i = 0; i < Rows; ++i) {
-      FASTCONV_UNROLL
-      for (int j = 0; j < Vectors; ++j) body(sums[i][j], i, j * kLanes<T>);
-    }
-  };
   T* const corner = opaque(static_cast<T*>(gemm.c) + column);
   const Index* const c_rows = opaque(gemm.c_rows + row);
   T* c[Rows];
   FASTCONV_UNROLL
   for (int i = 0; i < Rows; ++i) c[i] = corner + c_rows[i];
+  const auto for_each_sum = [&](const auto& body) __attribute__((always_inline)) {
+    FASTCONV_UNROLL
+    for (int i = 0; i < Rows; ++i) {
+      FASTCONV_UNROLL
+      for (int j = 0; j < Vectors; ++j) body(sums[i][j], c[i] + j * kLanes<T>, i, j * kLanes<T>);
+    }
+  };
   if (const Index ahead = gemm.c_ahead; ahead != 0) {
-    for_each_sum([&](Vector<T>&, int i, int j) {
-      if (j * sizeof(T) % kCacheLineBytes == 0) __builtin_prefetch(c[i] + j + ahead, 1);
+    for_each_sum([&](Vector<T>&, T* address, int, int j) {
+      if (j * sizeof(T) % kCacheLineBytes == 0) __builtin_prefetch(address + ahead, 1);
     });
   }
-  const auto* bias = static_cast<const T*>(gemm.epilogue.bias);
-  const Activation activation = gemm.epilogue.activation;
-  if (gemm.epilogue.accumulate) {
-    for_each_sum([&](Vector<T>& sum, int i, int j) { sum += load(c[i] + j); });
-  } else if (bias != nullptr && gemm.bias_by_row) {
-    for_each_sum([&](Vector<T>& sum, int i, int) { sum += broadcast(bias[row + i]); });
-  } else if (bias != nullptr) {
-    for_each_sum([&](Vector<T>& sum, int, int j) { sum += load(bias + column + j); });
-  }
-  if (activation != Activation::kNone) {
-    const Vector<T> ceiling = ceiling_of<T>(activation);
-    for_each_sum([&](Vector<T>& sum, int, int) { sum = clamp(sum, ceiling); });
-  }
-  for_each_sum([&](Vector<T>& sum, int i, int j) { store(c[i] + j, sum); });
+  const bool by_row = gemm.bias_by_row;
+  finish<T>(gemm.epilogue, for_each_sum, [&](const T* biases, int i, int j) {
+    return by_row ? broadcast(biases[row + i]) : load(biases + column + j);
+  });
 }
 
 // The tiles of one band of rows, in the columns [first, end).
@@ -217,7 +207,8 @@ void fetch_rows(const Gemm& gemm, Index first, Index end) {
   }
 }
 
-// Bands of nearly equal height: a last one of one or two rows would wait on FMA latency.
+// Cuts the rows into bands of nearly equal height, since a last band of one or two rows would wait
+// on the latency of its multiplications.
 template <typename T, typename Multiply>
 FASTCONV_INLINE void for_each_band(const Gemm& gemm, Index vectors, const Multiply& multiply) {
   const Index bands = (gemm.rows + rows_for(vectors) - 1) / rows_for(vectors);
@@ -237,6 +228,8 @@ FASTCONV_INLINE void for_each_band(const Gemm& gemm, Index vectors, const Multip
 // second pass, with the height that suits their width.
 template <typename T>
 void gemm(const Gemm& gemm) {
+  assert(gemm.rows > 0 && gemm.columns > 0 && gemm.segments >= 0 && gemm.depth >= 0);
+  assert(gemm.longest_chain > 0 && (gemm.a_ahead == 0 || gemm.segments > 0));
   const bool ragged = gemm.columns % kLanes<T> != 0;
   const Index vectors = (gemm.columns + kLanes<T> - 1) / kLanes<T>;
   Index last = vectors % kTileVectors;

@@ -89,8 +89,8 @@ enum class Shared { kNothing, kInput, kWeights };
 // output[output_lines[l] + p * output_step + j] = sum over runs r and t < r.length of
 //     input[input_lines[l] + r.input + (p + t) * input_step + j] *
 //     weights[r.weight + t * weight_step + j],
-// less the j in the operand that is shared. A width below one vector must still be readable and
-// writable as one.
+// where j runs over the width. An operand that is shared has one value for all j, and is indexed
+// without it. A width below one vector must still be readable and writable as one.
 struct Slide {
   Index lines;
   Index positions;
@@ -127,7 +127,9 @@ struct Transform {
   const Index* row_offsets;
   const Index* column_offsets;
   Index tile_line_stride;
-  void* outside;  // `width` zeros to read, or as many elements to write in vain.
+  // A row of `width` elements that stands in for each element outside the tensor. It holds zeros
+  // when a tile is read, and takes the results that nobody wants when one is written.
+  void* outside;
   void* points;
   Index point_stride;
   Index point_line_stride;

@@ -2,7 +2,7 @@
 // several taps and several outputs along one axis, while the lanes lie along another.
 #pragma once
 
-#include "kernels/vector.hpp"
+#include "kernels/epilogue.hpp"
 
 namespace fastconv {
 namespace {
@@ -55,6 +55,13 @@ class Reader {
   Index three_steps_;
 };
 
+FASTCONV_INLINE void assert_well_formed([[maybe_unused]] const Slide& slide) {
+  assert(slide.positions > 0 && slide.width > 0);
+  for (Index run = 0; run < slide.run_count; ++run) {
+    assert(slide.runs[run].length >= 1 && slide.runs[run].length <= kLongestTapRun);
+  }
+}
+
 // Calls body.operator()<Taps>(run) for each run. Integers take their taps one at a time.
 template <typename T, typename Body>
 FASTCONV_INLINE void for_each_run(const Slide& slide, const Body& body) {
@@ -91,37 +98,27 @@ FASTCONV_INLINE void for_each_product(Inputs& inputs, const Body& body) {
 template <typename T, Shared Share, int Positions>
 FASTCONV_INLINE void finish_positions(const Slide& slide, const LaneSpan<T>& span, T* output,
                                       Vector<T> (&sums)[Positions]) {
-  const Epilogue& epilogue = slide.epilogue;
   const Index step = slide.output_step;
-  if (epilogue.accumulate) {
-    const T* next = output;
+  const auto for_each_sum = [&](const auto& body) __attribute__((always_inline)) {
+    T* address = output;
     FASTCONV_UNROLL
     for (Vector<T>& sum : sums) {
-      const Vector<T> held = load(next);
-      sum = span.select(held + sum, held);
-      next = opaque(next + step);
+      body(sum, address);
+      address = opaque(address + step);
     }
-  } else if (epilogue.bias != nullptr) {
-    const auto* biases = static_cast<const T*>(epilogue.bias);
-    const Vector<T> bias =
-        Share == Shared::kWeights ? broadcast(*biases) : load(biases + span.column);
+  };
+  if (slide.epilogue.accumulate) {
+    // Lanes that an earlier vector has covered must not be added again. Adding -0 changes nothing.
     FASTCONV_UNROLL
-    for (Vector<T>& sum : sums) sum += bias;
+    for (Vector<T>& sum : sums) sum = span.select(sum, -Vector<T>{});
   }
-  if (epilogue.activation != Activation::kNone) {
-    const Vector<T> ceiling = ceiling_of<T>(epilogue.activation);
-    FASTCONV_UNROLL
-    for (Vector<T>& sum : sums) sum = clamp(sum, ceiling);
-  }
-  FASTCONV_UNROLL
-  for (const Vector<T>& sum : sums) {
-    store(output, sum);
-    // The next tile's stores would otherwise each wait for their line: worth 15% at 3x3. Rows of
-    // a plane may all share a cache set, so theirs are fetched a few lines further on.
-    constexpr Index kAside = Share == Shared::kWeights ? 3 * kCacheLineBytes / sizeof(T) : 0;
-    __builtin_prefetch(output + 8 * step + kAside, 1);
-    output = opaque(output + step);
-  }
+  finish<T>(slide.epilogue, for_each_sum, [&](const T* biases) {
+    return Share == Shared::kWeights ? broadcast(*biases) : load(biases + span.column);
+  });
+  // Each of the next tile's stores would wait for its cache line, which costs 15% at 3x3. The rows
+  // of a plane may all share a cache set, so for those a line further along the row is fetched.
+  constexpr Index kAside = Share == Shared::kWeights ? 3 * kCacheLineBytes / sizeof(T) : 0;
+  for_each_sum([&](Vector<T>&, T* address) { __builtin_prefetch(address + 8 * step + kAside, 1); });
 }
 
 template <typename T, Shared Share, int Positions>
@@ -160,7 +157,8 @@ void slide_lines(const Slide& slide) {
         output += Positions * slide.output_step;
         remaining -= Positions;
       };
-      // Eights hide the FMA latency best; sevens among them leave most lengths no remainder.
+      // Tiles of eight positions hide the latency best. Some tiles of seven among them let most
+      // lengths come out with no remainder.
       if (remaining % 8 != 0 && remaining >= 7 * (8 - remaining % 8)) {
         advance.template operator()<7>();
       } else if (remaining >= 8) {
@@ -176,6 +174,7 @@ void slide_lines(const Slide& slide) {
 
 template <typename T>
 void slide(const Slide& slide) {
+  assert_well_formed(slide);
   with_constant<0, 2>(static_cast<int>(slide.shared),
                       [&]<int Share>() { slide_lines<T, Shared{Share}>(slide); });
 }

@@ -91,6 +91,7 @@ void add_run_gradient(const Slide& arguments, const TapRun& run, Index first_lin
 
 template <typename T>
 void slide_gradient(const Slide& slide) {
+  assert_well_formed(slide);
   const Index together =
       slide.positions < kPositionsTogether ? kPositionsTogether / slide.positions : 1;
   with_constant<0, 2>(static_cast<int>(slide.shared), [&]<int Share>() {

@@ -8,6 +8,7 @@
 #include <arm_neon.h>
 #endif
 
+#include <cassert>  // Kernels assert their preconditions, which the sanitizer builds check.
 #include <utility>
 
 #include "kernels/kernels.hpp"
@@ -153,30 +154,6 @@ FASTCONV_INLINE T sum_of_lanes(Vector<T, Lanes> value) {
     __builtin_memcpy(halves, &value, sizeof value);
     return sum_of_lanes<T, Lanes / 2>(halves[0] + halves[1]);
   }
-}
-
-// Both activations clamp to [0, ceiling].
-template <typename T>
-FASTCONV_INLINE Vector<T> ceiling_of(Activation activation) {
-  constexpr T kLargest = kIsFloating<T> ? static_cast<T>(__builtin_inf())
-                                        : static_cast<T>(sizeof(T) == 4 ? INT32_MAX : INT64_MAX);
-  return broadcast<T>(activation == Activation::kRelu6 ? 6 : kLargest);
-}
-
-// Comparisons with NaN are false, so NaN passes through; x86's minimum and maximum agree.
-template <typename V>
-FASTCONV_INLINE V clamp(V value, V ceiling) {
-#if defined(__AVX2__) && FASTCONV_VECTOR_BYTES == 32
-  if constexpr (__is_same(V, Vector<float>))
-    return _mm256_min_ps(ceiling, _mm256_max_ps(V{}, value));
-#endif
-  value = value < V{} ? V{} : value;
-  return ceiling < value ? ceiling : value;
-}
-
-template <typename T>
-FASTCONV_INLINE T activate(T value, Activation activation) {
-  return activation == Activation::kNone ? value : clamp(value, ceiling_of<T>(activation)[0]);
 }
 
 // Copies fewer than 2 * Lanes elements with at most two moves, which may overlap.

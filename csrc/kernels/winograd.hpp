@@ -9,7 +9,7 @@
 //   Combine   the transpose of Evaluate: gives the output, or the filter's gradient
 #pragma once
 
-#include "kernels/vector.hpp"
+#include "kernels/epilogue.hpp"
 
 namespace fastconv {
 namespace {
@@ -119,6 +119,7 @@ void to_points(const Transform& transform) {
   constexpr int kPointColumns = points_for(Columns);
   const Index stride = transform.point_stride;
   const Index width = transform.width;
+  assert(width % kLanes<T> == 0);
   for (Index line = 0; line < transform.lines; ++line) {
     const TileAddresses<T, Rows, Columns> tile(transform, line);
     T* const points = static_cast<T*>(transform.points) + line * transform.point_line_stride;
@@ -158,30 +159,20 @@ FASTCONV_INLINE Vector<T> zeros_if_finite(const Vector<T> (&values)[Columns]) {
   return total - total;
 }
 
-// Stores a row of results, and returns zeros if they are finite; what they are added to need not
-// be. An activation would hide an infinity, so that becomes NaN first, and counts too.
+// Stores a row of results, and returns zeros if they are finite. What they are added to need not
+// be finite, unless there is an activation.
 template <typename T, int Columns>
 FASTCONV_INLINE Vector<T> finish_row(const Epilogue& epilogue, T* const* addresses, Index channel,
                                      Vector<T> (&values)[Columns]) {
-  const auto for_each_value = [&](const auto& body) __attribute__((always_inline)) {
+  const auto for_each_sum = [&](const auto& body) __attribute__((always_inline)) {
     FASTCONV_UNROLL
     for (int column = 0; column < Columns; ++column)
       body(values[column], addresses[column] + channel);
   };
-  Vector<T> residue = zeros_if_finite<T>(values);
-  if (epilogue.accumulate) {
-    for_each_value([](Vector<T>& value, T* address) { value += load(address); });
-  } else if (epilogue.bias != nullptr) {
-    const Vector<T> bias = load(static_cast<const T*>(epilogue.bias) + channel);
-    for_each_value([&](Vector<T>& value, T*) { value += bias; });
-  }
-  if (epilogue.activation != Activation::kNone) {
-    residue = zeros_if_finite<T>(values);
-    const Vector<T> ceiling = ceiling_of<T>(epilogue.activation);
-    for_each_value([&](Vector<T>& value, T*) { value = clamp(value + (value - value), ceiling); });
-  }
-  for_each_value([](Vector<T>& value, T* address) { store(address, value); });
-  return residue;
+  const Vector<T> residue = zeros_if_finite<T>(values);
+  finish<T, kLanes<T>, Infinities::kMark>(epilogue, for_each_sum,
+                                          [&](const T* biases) { return load(biases + channel); });
+  return epilogue.activation == Activation::kNone ? residue : zeros_if_finite<T>(values);
 }
 
 template <typename T, int Rows, int Columns>
@@ -190,6 +181,7 @@ bool from_points(const Transform& transform) {
   constexpr int kPointColumns = points_for(Columns);
   const Index stride = transform.point_stride;
   const Index width = transform.width;
+  assert(width % kLanes<T> == 0);
   const Epilogue epilogue = transform.epilogue;
   Vector<T> residue{};
   for (Index line = 0; line < transform.lines; ++line) {
@@ -222,6 +214,8 @@ bool from_points(const Transform& transform) {
 
 template <typename Body>
 FASTCONV_INLINE auto with_tile_size(const Transform& transform, const Body& body) {
+  assert(transform.rows >= 1 && transform.rows < kWinogradPoints);
+  assert(transform.columns >= 1 && transform.columns < kWinogradPoints);
   return with_constant<1, kWinogradPoints - 1>(transform.rows, [&]<int Rows>() {
     return with_constant<1, kWinogradPoints - 1>(transform.columns, [&]<int Columns>() {
       return body.template operator()<Rows, Columns>();

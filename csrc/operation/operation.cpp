@@ -6,27 +6,28 @@
 #include "algorithms/correlate.hpp"
 #include "algorithms/filter_blocks.hpp"
 #include "algorithms/filter_gradient.hpp"
+#include "algorithms/methods/registry.hpp"
 #include "algorithms/repair.hpp"
 #include "algorithms/window.hpp"
 
 namespace fastconv {
 
-Operation::Operation(const Problem& problem, const Machine& machine, const Request& request)
+Operation::Operation(const Problem& problem, const Machine& machine, const Choice& choice)
     : problem_(problem), machine_(machine) {
-  plan_ = make_plan(problem, machine, request);
+  plan_ = make_plan(problem, machine, choice);
   if (problem.pass == Pass::kBackpropFilter || has_no_terms(problem)) return;
   const Context planned = context(plan_);
   const Correlation correlation = problem.correlation();
   const FilterSlots slots(planned, correlation);
   packing_key_ = slots.key();
-  // One array read with its axes in another order is another filter.
+  // The same array is a different filter when its axes are read in another order.
   const Extents& order = problem.forward.filter.stride;
   packing_key_.insert(packing_key_.end(), order.begin(), order.end());
   packed_bytes_ = slots.bytes();
 }
 
 Context Operation::context(const Plan& plan) const {
-  return {*machine_.table, problem_.accumulator(), plan.schedule};
+  return {*machine_.table, *machine_.prices, problem_.accumulator(), plan.schedule};
 }
 
 void Operation::run(const Operands& operands, Team::InterruptCheck check) const {
@@ -56,18 +57,19 @@ void Operation::run(const Operands& operands, Team::InterruptCheck check) const 
   Problem careful = problem_;
   careful.filter_is_packed = false;
   careful.may_trade_operands = false;
-  const auto repair = [&](Algorithm algorithm) {
+  const auto repair = [&](std::string_view algorithm) {
     call = {careful.correlation(forward), call.bias, call.activation, nullptr, true};
-    follow(make_plan(careful, machine_, {algorithm, std::nullopt}));
+    follow(make_plan(careful, machine_, {algorithm}));
   };
   // Once x and dy have traded places, the edges of x meet zeros around dy that stand for no term.
   if (!finite || (problem_.trades_operands() && reads_padding(call.correlation) &&
                   !all_finite(*machine_.table, forward.filter))) {
-    repair(Algorithm::kDirect);
+    repair(kDirectAlgorithm);
   }
-  if (call.correlation.transposed && !scatters(plan_.schedule.method) &&
+  if (call.correlation.transposed && !plan_.schedule.method->traits.scatters &&
       phases_may_have_leaked(*machine_.table, call.correlation)) {
-    repair(Algorithm::kCol2imContraction);
+    const auto scatters = [](const Method* method) { return method->traits.scatters; };
+    repair((*std::ranges::find_if(all_methods(), scatters))->traits.algorithm);
   }
 }
 

@@ -31,7 +31,7 @@ struct Operands {
 class Operation {
  public:
   // The problem has passed check_limits(). Throws std::invalid_argument.
-  Operation(const Problem& problem, const Machine& machine, const Request& request = {});
+  Operation(const Problem& problem, const Machine& machine, const Choice& choice = {});
 
   const Problem& problem() const { return problem_; }
   const Plan& plan() const { return plan_; }

@@ -5,18 +5,15 @@
 #include <utility>
 
 #include "algorithms/correlate.hpp"
-#include "planner/summation.hpp"
 #include "runtime/workspace.hpp"
 
 namespace fastconv {
 namespace {
 
-// Half the limit, since the repair after Winograd holds a block of outputs twice.
+// Half the limit, since a repair holds a block of outputs twice.
 constexpr double kMostScratchBytes = kWorkspaceLimitBytes / 2.0 - (64 << 10);
-// Where the search starts: no benchmark layer chooses a box this large.
+// Where the search starts: no benchmark layer chooses a block this large.
 constexpr Index kMostPixels = 1 << 14;
-// Output channels between two of Winograd's output transforms: 16 to 128 were timed.
-constexpr Index kWinogradOutputs = 64;
 // The search leaves a direction once its estimates are this much worse than the best.
 constexpr double kHopeless = 1.25;
 // The cost model was fitted on two cores, so it is trusted to leave threads without a task only
@@ -26,10 +23,10 @@ constexpr double kWorthAllThreadsCycles = 30000;
 
 class Search {
  public:
-  Search(const Subject& subject, const Schedule& schedule, bool pixels_are_fixed)
-      : subject_(subject),
-        granule_(subject.granule(schedule)),
-        space_(task_space(subject.correlation, schedule)),
+  Search(const Scenario& scenario, const Schedule& schedule, bool pixels_are_fixed)
+      : scenario_(scenario),
+        granule_(granule_of(scenario, schedule)),
+        space_(task_space(scenario.correlation, schedule)),
         pixels_are_fixed_(pixels_are_fixed) {
     for (const Axis axis : kSpatialAxes)
       space_[axis] = ceil_divide(space_[axis], schedule.lattice[axis]);
@@ -37,8 +34,8 @@ class Search {
     Schedule candidate = schedule;
     candidate.block[kGroup] = space_[kGroup];
     candidate.block[kChannel] = space_[kChannel];
-    if (subject.is_filter_gradient)
-      candidate.chunk[kChannel] = subject.correlation.filter.size[kChannel];
+    if (scenario.is_filter_gradient)
+      candidate.chunk[kChannel] = scenario.correlation.filter.size[kChannel];
     do {
       const double cycles = try_pixel_blocks(with_filter_block(candidate));
       if (cycles > kHopeless * best_cycles_ && !leaves_threads_idle(best_)) break;
@@ -53,13 +50,13 @@ class Search {
 
  private:
   bool leaves_threads_idle(const Estimate& estimate) const {
-    return estimate.tasks < subject_.machine.threads && estimate.cycles > kWorthAllThreadsCycles;
+    return estimate.tasks < scenario_.machine.threads && estimate.cycles > kWorthAllThreadsCycles;
   }
 
   // A register tile is up to four vectors wide, so whole tiles of channels may be too few to go
   // round. Blocks then shrink to single vectors, which are slower but keep all threads busy.
   bool narrow_granule() {
-    const Index lanes = subject_.context(best_.schedule).lanes();
+    const Index lanes = scenario_.lanes();
     if (granule_[kChannel] <= lanes || !leaves_threads_idle(best_)) return false;
     granule_[kChannel] = lanes;
     return true;
@@ -71,40 +68,33 @@ class Search {
     return true;
   }
 
-  // Groups first, since splitting them repeats no work; then whichever channels are more.
+  // Groups are split first, since that repeats no work. Then the larger of the input and output
+  // channels is halved; only a filter gradient can split its inputs.
   bool halve_channels(Schedule& schedule) const {
     Index& outputs = schedule.block[kChannel];
     Index& inputs = schedule.chunk[kChannel];
     const auto halve_inputs = [&] {
-      const Index granule = schedule.method == MethodKind::kWinograd ? granule_[kChannel] : 1;
-      return subject_.is_filter_gradient &&
-             halve(inputs, subject_.correlation.filter.size[kChannel], granule);
+      return scenario_.is_filter_gradient &&
+             halve(inputs, scenario_.correlation.filter.size[kChannel],
+                   schedule.method->gradient()->input_granule(granule_[kChannel]));
     };
     return halve(schedule.block[kGroup], space_[kGroup], granule_[kGroup]) ||
            (inputs >= outputs && halve_inputs()) ||
            halve(outputs, space_[kChannel], granule_[kChannel]) || halve_inputs();
   }
 
-  // A direct method's block of the packed filter takes about a quarter of L2.
   Schedule with_filter_block(Schedule schedule) const {
-    if (subject_.is_filter_gradient) return schedule;
-    const Index per_output =
-        subject_.context(schedule).bytes(product(schedule.chunk, kReductionAxes));
-    Index wanted = subject_.machine.caches.level2 / 4 / per_output;
-    // col2im passes over dy and dx again for each block, so it takes one large one if that is all.
-    if (scatters(schedule.method) && space_[kChannel] <= 3 * wanted) wanted *= 3;
-    if (schedule.method == MethodKind::kWinograd) wanted = kWinogradOutputs;
-    // A block one tile wide is read front to back, which is the fastest way out of memory.
-    if (subject_.is_bound_by_filter() && schedule.method != MethodKind::kPixelGemm)
-      wanted = granule_[kChannel];
+    if (scenario_.is_filter_gradient) return schedule;
+    const Index wanted = schedule.method->filter_block(scenario_, schedule);
     Index& outputs = schedule.block[kChannel];
     schedule.filter_block = even_block(outputs, wanted, granule_[kChannel]);
     outputs = round_up(outputs, schedule.filter_block);
     return schedule;
   }
 
-  // Boxes are whole rows where they can be, which are the longest stretches of memory. Filters
-  // with height also try taller boxes, which copy fewer rows twice.
+  // Blocks are whole rows where they can be, since those are the longest stretches of memory.
+  // Neighbouring blocks both copy the rows that a filter with height spans, so for such a filter
+  // taller and narrower blocks are tried too.
   double try_pixel_blocks(Schedule schedule) {
     if (pixels_are_fixed_) return consider(schedule);
     const Index halo = schedule.chunk[kHeight] - 1;
@@ -114,11 +104,11 @@ class Search {
     Extents previous{};
     Index pixels = std::min(product(space_, kPixelAxes), kMostPixels);
     for (; pixels > 0; pixels = pixels * 3 / 4) {
-      shape_box(schedule, pixels, granule_[kHeight]);
+      shape_block(schedule, pixels, granule_[kHeight]);
       if (std::exchange(previous, schedule.block) == schedule.block) continue;
       double cycles = consider(schedule);
       if (halo > 0 && schedule.block[kHeight] < tall) {
-        shape_box(schedule, pixels, tall);
+        shape_block(schedule, pixels, tall);
         cycles = std::min(cycles, consider(schedule));
       }
       if (cycles > kHopeless * least) break;
@@ -127,7 +117,7 @@ class Search {
     return least;
   }
 
-  void shape_box(Schedule& schedule, Index pixels, Index least_rows) const {
+  void shape_block(Schedule& schedule, Index pixels, Index least_rows) const {
     Extents& block = schedule.block;
     const Index rows = std::min(least_rows, space_[kHeight]);
     block[kWidth] = even_block(space_[kWidth], pixels / rows, granule_[kWidth]);
@@ -140,21 +130,19 @@ class Search {
   }
 
   bool chains_are_short(const Schedule& schedule) const {
-    if (!subject_.is_filter_gradient) return true;
+    if (!scenario_.is_filter_gradient) return true;
     const Index along = ceil_divide(schedule.block[kWidth], granule_[kWidth]);
     const Index across = schedule.block[kBatch] * schedule.block[kDepth] *
                          ceil_divide(schedule.block[kHeight], granule_[kHeight]);
-    // The sliding kernels sum each line on its own.
-    return (is_sliding(schedule.method) ? std::max(along, across) : along * across) <=
-           kLongestChain;
+    return schedule.method->gradient()->chain_length(along, across) <= kLongestChain;
   }
 
   double consider(Schedule schedule) {
     if (!chains_are_short(schedule)) return std::numeric_limits<double>::infinity();
-    if (subject_.is_filter_gradient && !pixels_are_fixed_) {
-      schedule.splits = affordable_splits(subject_, schedule);
+    if (scenario_.is_filter_gradient && !pixels_are_fixed_) {
+      schedule.splits = affordable_splits(scenario_, schedule);
     }
-    const Estimate candidate = estimate(subject_, schedule);
+    const Estimate candidate = estimate(scenario_, schedule);
     if (candidate.scratch_bytes > kMostScratchBytes) return std::numeric_limits<double>::infinity();
     const double cycles = candidate.cycles * (leaves_threads_idle(candidate) ? kIdlePenalty : 1);
     if (cycles < best_cycles_) {
@@ -164,7 +152,7 @@ class Search {
     return cycles;
   }
 
-  const Subject& subject_;
+  const Scenario& scenario_;
   Extents granule_;
   Extents space_;
   const bool pixels_are_fixed_;
@@ -174,12 +162,12 @@ class Search {
 
 }  // namespace
 
-Estimate choose_blocks(const Subject& subject, const Schedule& schedule) {
-  return Search(subject, schedule, false).best();
+Estimate choose_blocks(const Scenario& scenario, const Schedule& schedule) {
+  return Search(scenario, schedule, false).best();
 }
 
-Estimate adapt_blocks(const Subject& subject, const Schedule& schedule) {
-  return Search(subject, schedule, subject.is_filter_gradient).best();
+Estimate adapt_blocks(const Scenario& scenario, const Schedule& schedule) {
+  return Search(scenario, schedule, scenario.is_filter_gradient).best();
 }
 
 }  // namespace fastconv

@@ -6,9 +6,9 @@
 namespace fastconv {
 
 // Chooses all blocks for a schedule whose sums are already ordered.
-Estimate choose_blocks(const Subject& subject, const Schedule& schedule);
+Estimate choose_blocks(const Scenario& scenario, const Schedule& schedule);
 
 // Chooses again, for this machine's threads, only the blocks that leave the bits alone.
-Estimate adapt_blocks(const Subject& subject, const Schedule& schedule);
+Estimate adapt_blocks(const Scenario& scenario, const Schedule& schedule);
 
 }  // namespace fastconv

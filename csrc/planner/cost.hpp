@@ -1,7 +1,7 @@
 // The cost model: from the work that a schedule's tasks count to the cycles that the call takes.
 #pragma once
 
-#include "planner/machine.hpp"
+#include "algorithms/method.hpp"
 
 namespace fastconv {
 
@@ -14,9 +14,9 @@ struct Estimate {
 };
 
 // Also settles what follows from the blocks: whether to pack ahead, and to use threads at all.
-Estimate estimate(const Subject& subject, const Schedule& schedule);
+Estimate estimate(const Scenario& scenario, const Schedule& schedule);
 
 // As many splits of a filter gradient as cost next to nothing. They depend on the shape alone.
-Index affordable_splits(const Subject& subject, Schedule schedule);
+Index affordable_splits(const Scenario& scenario, Schedule schedule);
 
 }  // namespace fastconv

@@ -1,151 +1,173 @@
 #include "planner/plan.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <stdexcept>
-#include <vector>
 
+#include "algorithms/correlate.hpp"
+#include "algorithms/filter_blocks.hpp"
+#include "algorithms/methods/registry.hpp"
 #include "planner/blocking.hpp"
-#include "planner/col2im_strategy.hpp"
-#include "planner/summation.hpp"
 
 namespace fastconv {
 namespace {
+
+using Methods = std::vector<const Method*>;
 
 // Whatever sways the bits is chosen as if for these, so that neither the real thread count nor,
 // within one algorithm, the real batch can. Any small values would do.
 constexpr int kReferenceThreads = 2;
 constexpr Index kReferenceBatch = 4;
 
-// Below this the transforms outweigh the savings, and small examples should come out exact.
-constexpr Index kLeastWinogradChannels = 16;
-
-Algorithm algorithm_of(MethodKind method) {
-  if (method == MethodKind::kWinograd) return Algorithm::kWinograd;
-  return method == MethodKind::kCol2im ? Algorithm::kCol2im : Algorithm::kDirect;
+std::optional<std::string> objection(const Scenario& scenario, const Method& method) {
+  if (!method.traits.is_plain_sum && is_integer(scenario.accumulator())) {
+    return "it rounds, and integer results must be exact";
+  }
+  if (auto own = method.objection(scenario)) return own;
+  if (scenario.is_filter_gradient && method.gradient() == nullptr) {
+    return "it does not compute filter gradients";
+  }
+  return std::nullopt;
 }
 
-std::optional<MethodKind> required_method(const Request& request) {
-  if (request.algorithm == Algorithm::kWinograd) return MethodKind::kWinograd;
-  if (request.algorithm >= Algorithm::kCol2im) return MethodKind::kCol2im;
-  return request.direct_method;
+// "auto" promises the plain sum to float64, to masked filters and to narrow layers, so that image
+// filters and small examples come out exact.
+bool auto_may_choose(const Scenario& scenario, const Choice& choice, const Method& method) {
+  constexpr Index kLeastChannels = 16;
+  return method.traits.is_plain_sum ||
+         (scenario.accumulator() == DataType::kFloat32 && !choice.filter_is_masked &&
+          scenario.fewer_channels() >= kLeastChannels);
 }
 
-Estimate best_schedule(const Subject& subject, MethodKind method) {
-  return choose_blocks(subject, order_sums(subject, method));
+// The methods that may be taken, algorithm by algorithm.
+std::vector<Methods> candidates(const Scenario& scenario, const Choice& choice) {
+  const bool automatic = choice.algorithm == kAutoAlgorithm;
+  std::vector<Methods> algorithms;
+  std::string refusal = "there is no such algorithm";
+  for (const std::string_view name :
+       automatic ? algorithm_names() : std::vector{choice.algorithm}) {
+    Methods methods = methods_of(name);
+    const bool forced = std::ranges::count(methods, choice.method) > 0;
+    std::erase_if(methods, [&](const Method* method) {
+      if (forced ? method != choice.method : !method->is_candidate(scenario)) return true;
+      if (automatic && !auto_may_choose(scenario, choice, *method)) return true;
+      const std::optional<std::string> why = objection(scenario, *method);
+      if (why) refusal = *why;
+      return why.has_value();
+    });
+    if (!methods.empty()) algorithms.push_back(std::move(methods));
+  }
+  if (!algorithms.empty()) return algorithms;
+  throw std::invalid_argument("algorithm='" + std::string(choice.algorithm) +
+                              "' does not apply: " + refusal + "; use 'auto' or 'direct'");
 }
 
-bool faster(const Estimate& first, const Estimate& second) { return first.cycles < second.cycles; }
+Estimate best_schedule(const Scenario& scenario, const Method& method) {
+  Schedule schedule{.method = &method};
+  Correlation plain = scheduled_phase(scenario.correlation, schedule, 0);
+  plain.output.size = task_space(scenario.correlation, schedule);
+  method.order_sums(scenario, plain, schedule);
+  return choose_blocks(scenario, schedule);
+}
 
-MethodKind best_direct_method(Subject subject) {
-  Correlation& correlation = subject.correlation;
-  if (!subject.is_filter_gradient) {
-    for (Tensor* images : {&correlation.input, &correlation.output}) {
+// The cheapest of one algorithm's methods, for any batch.
+const Method& best_method(Scenario scenario, const Methods& methods) {
+  if (methods.size() == 1) return *methods.front();
+  if (!scenario.is_filter_gradient) {
+    for (Tensor* images : {&scenario.correlation.input, &scenario.correlation.output}) {
       images->stride[kBatch] = images->elements() / images->size[kBatch];
       images->size[kBatch] = kReferenceBatch;
     }
   }
-  // With more channels than this on both sides, a GEMM always wins; not trying saves time.
-  constexpr Index kFewChannels = 16;
-  const Extents& size = correlation.filter.size;
-  const bool few = std::min(size[kChannel], size[kFilterOutput]) <= kFewChannels;
   std::vector<Estimate> estimates;
-  for (int number = 0; number < kDirectMethods; ++number) {
-    const auto method = static_cast<MethodKind>(number);
-    if (!few && method > MethodKind::kPixelGemm) break;
-    if (!objection(subject, method)) estimates.push_back(best_schedule(subject, method));
-  }
-  return std::min_element(estimates.begin(), estimates.end(), faster)->schedule.method;
+  for (const Method* method : methods) estimates.push_back(best_schedule(scenario, *method));
+  return *std::ranges::min_element(estimates, {}, &Estimate::cycles)->schedule.method;
 }
 
-bool auto_may_choose(const Subject& subject, MethodKind method) {
-  if (objection(subject, method)) return false;
-  const Tensor& filter = subject.correlation.filter;
-  return method != MethodKind::kWinograd ||
-         (accumulator_type(filter.type) == DataType::kFloat32 &&
-          std::min(filter.size[kChannel], filter.size[kFilterOutput]) >= kLeastWinogradChannels);
-}
-
-// The candidates, fastest first.
-std::vector<Estimate> rank_methods(Subject subject, const Request& request) {
-  subject.machine.threads = kReferenceThreads;
-  const std::optional<MethodKind> required = required_method(request);
-  std::vector estimates = {
-      best_schedule(subject, required ? *required : best_direct_method(subject))};
-  if (required || request.algorithm != Algorithm::kAuto) return estimates;
-  for (const MethodKind method : {MethodKind::kWinograd, MethodKind::kCol2im}) {
-    if (method == MethodKind::kWinograd && request.filter_is_masked) continue;
-    if (auto_may_choose(subject, method)) estimates.push_back(best_schedule(subject, method));
+// The best schedule of each algorithm, fastest first.
+std::vector<Estimate> rank(Scenario scenario, const std::vector<Methods>& algorithms) {
+  scenario.machine.threads = kReferenceThreads;
+  std::vector<Estimate> estimates;
+  for (const Methods& methods : algorithms) {
+    const Estimate estimate = best_schedule(scenario, best_method(scenario, methods));
+    estimates.insert(std::ranges::upper_bound(estimates, estimate.cycles, {}, &Estimate::cycles),
+                     estimate);
   }
-  std::sort(estimates.begin(), estimates.end(), faster);
   return estimates;
 }
 
-std::string describe(const std::vector<Estimate>& ranking, const Request& request) {
-  const Schedule& schedule = ranking.front().schedule;
-  std::string text(entry_for(schedule.method).description);
-  if (schedule.method == MethodKind::kWinograd) {
-    text += " of " + std::to_string(schedule.tile[kHeight]) + "x" +
-            std::to_string(schedule.tile[kWidth]) + " outputs";
-  }
-  if (request.algorithm != Algorithm::kAuto) return text + ", as requested";
-  if (request.filter_is_masked) return text + ": a masked filter keeps the plain sum";
+std::string describe(const std::vector<Estimate>& ranking, const Choice& choice) {
+  const Estimate& best = ranking.front();
+  std::string text = best.schedule.method->describe(best.schedule);
+  if (choice.algorithm != kAutoAlgorithm) return text + ", as requested";
+  if (choice.filter_is_masked) return text + ": a masked filter keeps the plain sum";
   if (ranking.size() == 1) return text + ": no other algorithm suits this problem";
   for (std::size_t index = 1; index < ranking.size(); ++index) {
     const Estimate& other = ranking[index];
     text += index == 1 ? ": by the cost model " : " and ";
-    text += kAlgorithmNames[static_cast<int>(algorithm_of(other.schedule.method))];
-    text += " would take " +
-            std::to_string(std::llround(100 * other.cycles / ranking.front().cycles)) +
+    text += other.schedule.method->traits.algorithm;
+    text += " would take " + std::to_string(std::llround(100 * other.cycles / best.cycles)) +
             "% of its time";
   }
   return text;
 }
 
-void apply_col2im_strategy(Subject subject, const Request& request, Plan& plan) {
-  const Col2imStrategy strategy = choose_col2im_strategy(subject);
-  const bool forced = request.algorithm > Algorithm::kCol2im;
-  const bool shards =
-      forced ? request.algorithm == Algorithm::kCol2imShards : strategy.prefers_shards;
-  plan.algorithm = shards ? Algorithm::kCol2imShards : Algorithm::kCol2imContraction;
-  if (!forced) plan.reason += "; " + strategy.reason;
-  if (!shards) return;
+void follow_strategy(Scenario scenario, const Strategy& strategy, Plan& plan) {
+  plan.algorithm = strategy.name;
+  if (!strategy.reason.empty()) plan.reason += "; " + strategy.reason;
+  if (strategy.shard_size == 0) return;
 
-  const int threads = plan.threads == 1 ? 1 : subject.machine.threads;
-  subject.machine.threads = 1;
+  // Each image of a shard is one task, so its blocks are chosen for one thread.
+  const int threads = plan.threads == 1 ? 1 : scenario.machine.threads;
+  scenario.machine.threads = 1;
   plan.schedule.shard_size = strategy.shard_size;
-  plan = {choose_blocks(subject, plan.schedule), plan.algorithm, plan.reason};
-  plan.tasks = subject.correlation.output.size[kBatch];
+  static_cast<Estimate&>(plan) = choose_blocks(scenario, plan.schedule);
+  plan.tasks = scenario.correlation.output.size[kBatch];
   plan.threads = static_cast<int>(std::min<Index>(threads, strategy.shard_size));
 }
 
 }  // namespace
+
+std::vector<std::string_view> algorithm_choices() {
+  std::vector<std::string_view> names = algorithm_names();
+  names.insert(names.begin(), kAutoAlgorithm);
+  for (const Method* method : all_methods()) {
+    names.insert(names.end(), method->traits.strategies.begin(), method->traits.strategies.end());
+  }
+  return names;
+}
 
 bool has_no_terms(const Problem& problem) {
   const Correlation& forward = problem.forward;
   return forward.input.empty() || forward.filter.empty() || forward.output.empty();
 }
 
-Plan make_plan(const Problem& problem, const Machine& machine, const Request& request) {
-  const Subject subject(problem, machine);
-  const std::optional<MethodKind> required = required_method(request);
-  if (const auto why = required ? objection(subject, *required) : std::nullopt) {
-    const std::string_view name = request.algorithm > Algorithm::kDirect
-                                      ? kAlgorithmNames[static_cast<int>(request.algorithm)]
-                                      : entry_for(*required).name;
-    throw std::invalid_argument("algorithm='" + std::string(name) + "' does not apply: " + *why +
-                                "; use 'auto' or 'direct'");
-  }
+Plan make_plan(const Problem& problem, const Machine& machine, const Choice& choice) {
+  const Scenario scenario(problem, machine);
+  const std::vector<Methods> algorithms = candidates(scenario, choice);
   if (has_no_terms(problem)) {
-    const Algorithm named =
-        request.algorithm == Algorithm::kAuto ? Algorithm::kDirect : request.algorithm;
-    return {{}, named, "an operand or the result is empty, so there is nothing to sum"};
+    // The plan outlives the choice, so it takes its name from the registry.
+    const std::vector<std::string_view> names = algorithm_choices();
+    const std::string_view name = choice.algorithm == kAutoAlgorithm
+                                      ? kDirectAlgorithm
+                                      : *std::ranges::find(names, choice.algorithm);
+    return {{{algorithms.front().front()}},
+            name,
+            "an operand or the result is empty, so there is nothing to sum",
+            {name}};
   }
 
-  const std::vector<Estimate> ranking = rank_methods(subject, request);
+  const std::vector<Estimate> ranking = rank(scenario, algorithms);
   const Estimate& best = ranking.front();
-  Plan plan{machine.threads == kReferenceThreads ? best : adapt_blocks(subject, best.schedule),
-            algorithm_of(best.schedule.method), describe(ranking, request)};
-  if (plan.algorithm == Algorithm::kCol2im) apply_col2im_strategy(subject, request, plan);
+  const Method& method = *best.schedule.method;
+  Plan plan{machine.threads == kReferenceThreads ? best : adapt_blocks(scenario, best.schedule),
+            method.traits.algorithm, describe(ranking, choice)};
+  for (const Estimate& other : ranking) {
+    plan.candidates.push_back(other.schedule.method->traits.algorithm);
+  }
+  if (const auto strategy = method.strategy(scenario, choice.algorithm)) {
+    follow_strategy(scenario, *strategy, plan);
+  }
   return plan;
 }
 

@@ -30,6 +30,7 @@ cpu_set_t as_set(const std::vector<int>& cpus) {
 bool openmp_may_pin() {
   return std::ranges::any_of(
       std::array{"OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY"},
+      // NOLINTNEXTLINE(concurrency-mt-unsafe): there is no other way to read a variable.
       [](const char* name) { return std::getenv(name) != nullptr; });
 }
 

@@ -1,6 +1,6 @@
 #include "runtime/cpu.hpp"
 
-#include <array>
+#include <algorithm>
 
 #include "runtime/system.hpp"
 
@@ -11,13 +11,13 @@
 namespace fastconv {
 
 std::string_view name_of(InstructionSet set) {
-  constexpr std::array<std::string_view, 4> kNames = {"baseline", "avx2", "avx512", "neon"};
-  return kNames[static_cast<int>(set)];
+  return std::ranges::find(kInstructionSets, set, &NamedInstructionSet::set)->name;
 }
 
 std::vector<InstructionSet> supported_instruction_sets() {
   std::vector<InstructionSet> sets = {InstructionSet::kBaseline};
 #if defined(__x86_64__)
+  __builtin_cpu_init();  // This may run before the library's other constructors.
   // The builtin also asks whether the system saves the wide registers, but older compilers do
   // not know F16C by name.
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;

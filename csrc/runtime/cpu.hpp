@@ -10,6 +10,17 @@ namespace fastconv {
 
 enum class InstructionSet { kBaseline, kAvx2, kAvx512, kNeon };
 
+struct NamedInstructionSet {
+  InstructionSet set;
+  std::string_view name;
+};
+
+// Those of every architecture.
+inline constexpr NamedInstructionSet kInstructionSets[] = {{InstructionSet::kBaseline, "baseline"},
+                                                           {InstructionSet::kAvx2, "avx2"},
+                                                           {InstructionSet::kAvx512, "avx512"},
+                                                           {InstructionSet::kNeon, "neon"}};
+
 std::string_view name_of(InstructionSet set);
 
 // The sets that both the CPU and the operating system support, slowest first.

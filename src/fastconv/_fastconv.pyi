@@ -1,10 +1,44 @@
+import enum
 from collections.abc import Sequence
 from typing import Any, final
 
 from numpy.typing import NDArray
 
 MAX_THREADS: int
+INSTRUCTION_SETS: tuple[str, ...]  # of every architecture
+ALGORITHMS: tuple[str, ...]  # every name that `algorithm` takes, "auto" first
+METHODS: tuple[Method, ...]  # the registry
 compiler: str
+
+class Pass(enum.Enum):
+    forward = ...
+    backprop_input = ...
+    backprop_filter = ...
+
+class DataType(enum.Enum):
+    float32 = ...
+    float64 = ...
+    int32 = ...
+    int64 = ...
+    float16 = ...
+    bfloat16 = ...
+
+class Activation(enum.Enum):
+    none = ...
+    relu = ...
+    relu6 = ...
+
+@final
+class Method:
+    @property
+    def name(self) -> str: ...
+    @property
+    def algorithm(self) -> str: ...
+    @property
+    def strategies(self) -> list[str]:
+        """Further names for `algorithm`, each of which forces one way to share the batch."""
+    @property
+    def is_plain_sum(self) -> bool: ...
 
 @final
 class Packing:
@@ -12,12 +46,14 @@ class Packing:
     def nbytes(self) -> int: ...
 
 @final
-class Operation:
+class Convolution:
+    """One pass, in the forward convolution's terms. Channels are per group."""
+
     def __init__(
         self,
         *,
-        kind: str,
-        dtype: str,
+        kind: Pass,
+        dtype: DataType,
         batch: int,
         groups: int,
         input_channels: int,
@@ -30,15 +66,22 @@ class Operation:
         padding_before: Sequence[int],
         channels_last: bool,
         filter_axes: Sequence[int],
-        activation: str | None,
-        algorithm: str,
-        packed: bool,
-        threads: int,
-        masked: bool = False,
-        tuning: dict[str, int | str] | None = None,
+        activation: Activation = ...,
+        packed: bool = False,
+    ) -> None: ...
+
+@final
+class Operation:
+    """A convolution with its plan. `masked` holds "auto" to the plain sum."""
+
+    def __init__(
+        self, convolution: Convolution, *, algorithm: str, threads: int, masked: bool = False
     ) -> None: ...
     @property
     def algorithm(self) -> str: ...
+    @property
+    def candidates(self) -> list[str]:
+        """The algorithms that the planner weighed, fastest first."""
     @property
     def method(self) -> str: ...
     @property
@@ -57,16 +100,20 @@ class Operation:
     def packing_key(self) -> bytes: ...
     @property
     def packed_bytes(self) -> int: ...
+    @property
+    def needs_mask_check(self) -> bool:
+        """Whether "auto" would have planned otherwise for a masked filter."""
+    def is_masked(self, w: NDArray[Any], /) -> bool: ...
     def run(
         self,
-        x: NDArray[Any],
-        w: NDArray[Any],
-        y: NDArray[Any],
+        first: NDArray[Any],
+        second: NDArray[Any],
+        result: NDArray[Any],
         bias: NDArray[Any] | None,
         packed: Packing | None,
         /,
-    ) -> None: ...
-    def is_masked(self, w: NDArray[Any], /) -> bool: ...
+    ) -> None:
+        """The operands are in the order of the public function: (x, w), (dy, w) or (dy, x)."""
     def pack(self, w: NDArray[Any], /) -> Packing: ...
 
 def get_num_threads() -> int: ...
@@ -77,5 +124,20 @@ def supported_isas() -> list[str]: ...
 def get_isa() -> str: ...
 def set_isa(name: str, /) -> None: ...
 def cache_sizes() -> tuple[int, int, int]: ...
+def settings_revision() -> int:
+    """A number that `set_isa` and `tune` change, since plans made before them are out of date."""
+
+def tune(
+    *,
+    caches: tuple[int, int, int] | None = None,
+    vectors: tuple[int, int] | None = None,
+    method: str | None = None,
+) -> None:
+    """For tests: what the whole process plans for, until the next call.
+
+    `caches` are the bytes of L1, L2 and L3. `vectors` are a vector's bytes and the vectors across
+    a register tile; such plans cannot be run. `method` is the only one that its algorithm takes.
+    """
+
 def poison_workspace(on: bool, /) -> None: ...
 def fma_loop(iterations: int, threads: int, /) -> float: ...

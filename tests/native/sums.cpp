@@ -2,6 +2,7 @@
 #include <cmath>
 #include <set>
 
+#include "algorithms/methods/registry.hpp"
 #include "buffer.hpp"
 #include "checks.hpp"
 #include "layer.hpp"
@@ -12,8 +13,8 @@ namespace {
 
 constexpr CacheSizes kTinyCaches = {1024, 4096, 16384};
 
-// The sums are integers, so a wrong term is off by at least 1. Only Winograd is not exact.
-constexpr double kWinogradTolerance = 1.0 / 32;
+// The sums are integers, so a wrong term is off by at least 1. Only plain sums are exact.
+constexpr double kRoundingTolerance = 1.0 / 32;
 
 // Channels and widths just past a whole tile of 512-bit vectors, and short of one vector.
 constexpr Layer kSmallLayers[] = {
@@ -53,14 +54,15 @@ struct Trial {
   bool packed;
 };
 
-std::vector<Request> every_request() {
-  std::vector<Request> requests = {{Algorithm::kWinograd, {}},
-                                   {Algorithm::kCol2imContraction, {}},
-                                   {Algorithm::kCol2imShards, {}}};
-  for (int kind = 0; kind < kDirectMethods; ++kind) {
-    requests.push_back({Algorithm::kDirect, static_cast<MethodKind>(kind)});
+// Each method of the registry, under each of its strategies.
+std::vector<Choice> every_choice() {
+  std::vector<Choice> choices;
+  for (const Method* method : all_methods()) {
+    const MethodTraits& traits = method->traits;
+    if (traits.strategies.empty()) choices.push_back({traits.algorithm, false, method});
+    for (const std::string_view name : traits.strategies) choices.push_back({name, false, method});
   }
-  return requests;
+  return choices;
 }
 
 bool gives_the_sum(const Operation& operation, const Example& example) {
@@ -86,9 +88,9 @@ bool gives_the_sum(const Operation& operation, const Example& example) {
   operands.packing = packing.get();
   operation.run(operands);
 
-  const bool winograd = operation.plan().algorithm == Algorithm::kWinograd;
+  const bool exact = operation.plan().schedule.method->traits.is_plain_sum;
   return std::ranges::equal(result->values(), *sums, [&](double value, int sum) {
-    return std::abs(value - sum) <= (winograd ? kWinogradTolerance : 0);
+    return std::abs(value - sum) <= (exact ? 0 : kRoundingTolerance);
   });
 }
 
@@ -109,7 +111,7 @@ class Coverage {
         }
       }
     }
-    expect(reached_.size() == requests_.size(), "every method is reached");
+    expect(reached_.size() == choices_.size(), "every method is reached");
   }
 
  private:
@@ -118,23 +120,23 @@ class Coverage {
     convolution.type = trial.type;
     convolution.filter_is_packed = trial.packed && convolution.pass != Pass::kBackpropFilter;
     const Problem problem = convolution.problem();
-    for (const Request& request : requests_) {
+    for (const Choice& choice : choices_) {
       std::optional<Operation> operation;
       try {
-        operation.emplace(problem, trial.machine, request);
+        operation.emplace(problem, trial.machine, choice);
       } catch (const std::invalid_argument&) {
         continue;  // The method does not apply.
       }
       const Plan& plan = operation->plan();
       expect(gives_the_sum(*operation, example),
              name + ", type " + std::to_string(static_cast<int>(trial.type)) + ": " + plan.reason);
-      if (plan.threads > 1 || trial.machine.threads == 1) reached_.insert(&request);
+      if (plan.threads > 1 || trial.machine.threads == 1) reached_.insert(&choice);
     }
   }
 
   std::vector<Trial> trials_;
-  std::vector<Request> requests_ = every_request();
-  std::set<const Request*> reached_;
+  std::vector<Choice> choices_ = every_choice();
+  std::set<const Choice*> reached_;
 };
 
 }  // namespace

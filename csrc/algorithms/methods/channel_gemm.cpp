@@ -2,8 +2,9 @@
 // is a segment of the sum. No column buffer is made.
 //   channel_gemm  lanes are output channels
 //   channel_dot   lanes are input channels, for layers with very few outputs
+#include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"
-#include "algorithms/methods/methods.hpp"
+#include "algorithms/methods/gemm_gradient.hpp"
 #include "algorithms/window.hpp"
 
 namespace fastconv {
@@ -23,13 +24,29 @@ bool width_joins_channels(const Window& window) {
 
 class IndirectGemm final : public Method {
  public:
-  constexpr explicit IndirectGemm(Axis filter_lanes) : dots_(filter_lanes == kChannel) {}
+  constexpr IndirectGemm(const MethodTraits& own_traits, Axis filter_lanes)
+      : Method(own_traits), dots_(filter_lanes == kChannel) {}
 
-  Extents granule(const Context& context) const override {
-    Extents granule = kOnes;
-    granule[kChannel] = context.kernels().tile_columns;
-    return granule;
+  const GradientMethod* gradient() const override { return dots_ ? nullptr : &gemm_gradient(); }
+
+  std::optional<std::string> objection(const Scenario& scenario) const override {
+    if (!dots_ || scenario.correlation.filter.size[kChannel] % scenario.lanes() == 0) return {};
+    return "its sums take whole vectors of channels";
   }
+
+  bool is_candidate(const Scenario& scenario) const override {
+    return !dots_ || scenario.has_few_channels();
+  }
+
+  void order_sums(const Scenario& scenario, const Correlation& plain,
+                  Schedule& schedule) const override {
+    // A band of six rows of the input stays in L1. Each lane of a dot product is one chain.
+    Index products = scenario.level1_elements() / 6;
+    if (dots_) products = std::min(products, kLongestChain * scenario.lanes());
+    schedule.chunk = chunk_of_products(plain.filter, products, kChannelRun);
+  }
+
+  Extents granule(const Context& context) const override { return channel_tile_granule(context); }
 
   Layout filter_layout(const Context& context, const Extents& size) const override {
     if (dots_)
@@ -65,7 +82,9 @@ class IndirectGemm final : public Method {
     gemm.a_segments = offset_table(scratch, {kDepth, kHeight, kWidth}, segments,
                                    [&](Axis axis, Index tap) { return window.offset(axis, tap); });
     gemm.a_step = 1;
-    // On longer rows the hardware prefetcher takes over.
+    // Fetching the next rows of an input that is read in place pays, and so does fetching the next
+    // tile's output. Fetching the next task's input does not. On longer rows than this, the
+    // hardware prefetcher takes over.
     constexpr Index kLongestFetch = 256;
     gemm.a_ahead = reads_in_place(context, part) ? std::min(gemm.depth, kLongestFetch) : 0;
     gemm.c_ahead = context.kernels().tile_rows * part.output.stride[kWidth];
@@ -93,21 +112,24 @@ class IndirectGemm final : public Method {
     const Extents& size = part.filter.size;
     Work work;
     WindowCopy(part, WindowFormat::kInterleaved)
-        .count(work, context.lanes(), reads_in_place(context, part));
+        .count(context, work, reads_in_place(context, part));
     work.add_table(2 * static_cast<double>(part.pixels()));
     work.add_table(2 * static_cast<double>(part.taps()));
     if (dots_) {
-      // Tiles of 4 x 1 wait on latency; each result ends with a sum across its lanes.
+      const Prices::Dot& prices = context.prices.dot;
       const auto results = static_cast<double>(part.output.elements());
       const auto vectors = static_cast<double>(product(size, kReductionAxes) / context.lanes());
-      work.multiplies += results * vectors * (size[kFilterOutput] == 1 ? 2 : 1.15);
-      work.moves += results * static_cast<double>(4 + part.taps() / 8);
+      work.multiplies += results * vectors *
+                         (size[kFilterOutput] == 1 ? prices.multiplies_per_vector_of_one_column
+                                                   : prices.multiplies_per_vector);
+      work.moves += results * (prices.moves_per_result +
+                               static_cast<double>(part.taps() / prices.taps_per_move));
       return work;
     }
     const Index joined =
         size[kGroup] == 1 && part.sampling[kWidth].dilation == 1 ? size[kWidth] : 1;
     work.add_products(
-        context.kernels(),
+        context,
         {part.pixels(), size[kFilterOutput], size[kChannel] * joined, part.taps() / joined},
         static_cast<double>(size[kGroup]));
     return work;
@@ -117,15 +139,16 @@ class IndirectGemm final : public Method {
   bool dots_;
 };
 
-constexpr IndirectGemm kChannelGemm(kFilterOutput);
-constexpr IndirectGemm kChannelDot(kChannel);
+constexpr IndirectGemm kChannelGemm(
+    {.name = "channel_gemm", .description = "a GEMM with output channels in the vector lanes"},
+    kFilterOutput);
+constexpr IndirectGemm kChannelDot(
+    {.name = "channel_dot", .description = "dot products with input channels in the vector lanes"},
+    kChannel);
 
 }  // namespace
 
-const MethodEntry kChannelGemmEntry = {"channel_gemm",
-                                       "a GEMM with output channels in the vector lanes",
-                                       &kChannelGemm, kGemmGradient};
-const MethodEntry kChannelDotEntry = {
-    "channel_dot", "dot products with input channels in the vector lanes", &kChannelDot, nullptr};
+const Method& channel_gemm_method() { return kChannelGemm; }
+const Method& channel_dot_method() { return kChannelDot; }
 
 }  // namespace fastconv

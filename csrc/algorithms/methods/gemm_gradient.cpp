@@ -1,9 +1,8 @@
-// The filter gradient on the GEMM tile: rows are taps and input channels, lanes are output
-// channels, and the sum runs over pixels.
+#include "algorithms/methods/gemm_gradient.hpp"
+
 #include <cstdlib>
 #include <utility>
 
-#include "algorithms/methods/methods.hpp"
 #include "algorithms/window.hpp"
 
 namespace fastconv {
@@ -28,11 +27,7 @@ Layout gradient_layout(const Context& context, const Extents& size) {
 
 class GemmGradient final : public GradientMethod {
  public:
-  Extents granule(const Context& context) const override {
-    Extents granule = kOnes;
-    granule[kChannel] = context.kernels().tile_columns;
-    return granule;
-  }
+  Extents granule(const Context& context) const override { return channel_tile_granule(context); }
 
   Layout sums_layout(const Context& context, const Extents& size) const override {
     return lay_out(context.type, size, {kGroup, kChannel, kDepth, kHeight, kWidth, kFilterOutput},
@@ -82,18 +77,18 @@ class GemmGradient final : public GradientMethod {
     const Index depth = part.taps() == 1 ? part.pixels() : part.output.size[kWidth];
     const Layout gradient = gradient_layout(context, part.output.size);
     Work work;
-    WindowCopy(part, format_for(part, is_planar(part.input))).count(work, context.lanes(), false);
+    WindowCopy(part, format_for(part, is_planar(part.input))).count(context, work, false);
     // The array may turn out to have the other layout.
     Work other;
-    WindowCopy(part, format_for(part, !is_planar(part.input))).count(other, context.lanes(), true);
+    WindowCopy(part, format_for(part, !is_planar(part.input))).count(context, other, true);
     work.scratch_bytes = std::max(work.scratch_bytes, other.scratch_bytes);
-    work.add_copy(gradient.tensor, part.output, context.lanes());
+    work.add_copy(context, gradient.tensor, part.output);
     work.add_scratch(static_cast<double>(gradient.bytes()));
     work.hot_bytes += static_cast<double>(gradient.bytes());
     work.add_table(2 * static_cast<double>(rows));
     work.add_table(2 * static_cast<double>(part.pixels() / part.output.size[kWidth]));
     const Index columns = round_up(size[kFilterOutput], context.lanes());
-    work.add_products(context.kernels(), {rows, columns, depth, part.pixels() / depth},
+    work.add_products(context, {rows, columns, depth, part.pixels() / depth},
                       static_cast<double>(size[kGroup]));
     work.moves += 2 * static_cast<double>(size[kGroup] * rows * columns / context.lanes());
     return work;
@@ -104,6 +99,6 @@ constexpr GemmGradient kMethod;
 
 }  // namespace
 
-const GradientMethod* const kGemmGradient = &kMethod;
+const GradientMethod& gemm_gradient() { return kMethod; }
 
 }  // namespace fastconv

@@ -1,7 +1,7 @@
 // The direct sum as filter times im2col: rows are output channels and lanes are pixels, so
 // channels-first results are written where they belong.
+#include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"
-#include "algorithms/methods/methods.hpp"
 #include "algorithms/window.hpp"
 
 namespace fastconv {
@@ -9,6 +9,22 @@ namespace {
 
 class PixelGemm final : public Method {
  public:
+  constexpr PixelGemm()
+      : Method({.name = "pixel_gemm",
+                .description = "a GEMM with pixels in the vector lanes",
+                .has_pixels_in_lanes = true}) {}
+
+  // The columns under one tile, two vectors of pixels wide, take half of L1.
+  void order_sums(const Scenario& scenario, const Correlation& plain,
+                  Schedule& schedule) const override {
+    schedule.chunk = chunk_of_products(plain.filter, scenario.level1_elements() / 32);
+  }
+
+  // Its filter is read row by row, in a block of any size.
+  Index filter_block(const Scenario& scenario, const Schedule& schedule) const override {
+    return outputs_in_cache(scenario, schedule);
+  }
+
   Extents granule(const Context& context) const override {
     Extents granule = kOnes;
     granule[kChannel] = context.kernels().tile_rows;
@@ -31,7 +47,8 @@ class PixelGemm final : public Method {
   }
 
   Layout output_layout(const Context& context, const Extents& size) const override {
-    return lay_out(context.type, size, kPlanar, {context.lanes(), 3, 3});
+    return lay_out(context.type, size, kPlanar,
+                   {.multiple = context.lanes(), .row_axes = 3, .skewed_axes = 3});
   }
 
   bool compute(const Context& context, const Step& step) const override {
@@ -74,10 +91,10 @@ class PixelGemm final : public Method {
   Work work(const Context& context, const Correlation& part) const override {
     const Extents& size = part.output.size;
     Work work;
-    WindowCopy(part, WindowFormat::kColumns).count(work, context.lanes(), false);
+    WindowCopy(part, WindowFormat::kColumns).count(context, work, false);
     work.add_table(2 * static_cast<double>(size[kChannel]));
     work.add_products(
-        context.kernels(),
+        context,
         {size[kChannel], product(size, kSpatialAxes), product(part.filter.size, kReductionAxes), 1},
         static_cast<double>(size[kBatch] * size[kGroup]));
     return work;
@@ -88,7 +105,6 @@ constexpr PixelGemm kMethod;
 
 }  // namespace
 
-const MethodEntry kPixelGemmEntry = {"pixel_gemm", "a GEMM with pixels in the vector lanes",
-                                     &kMethod, nullptr};
+const Method& pixel_gemm_method() { return kMethod; }
 
 }  // namespace fastconv

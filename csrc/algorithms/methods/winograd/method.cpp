@@ -1,11 +1,12 @@
 // Winograd's method for image results. A block's input is transformed once; then, for one block
 // of output channels after another, a GEMM per point is followed by the output transform, while
 // all of it is still in cache.
-#include <cstring>
+#include <limits>
 
+#include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"
-#include "algorithms/methods/methods.hpp"
-#include "algorithms/methods/winograd_tiling.hpp"
+#include "algorithms/methods/winograd/gradient.hpp"
+#include "algorithms/methods/winograd/tiling.hpp"
 
 namespace fastconv {
 namespace {
@@ -63,7 +64,7 @@ PointProducts products_at(int kind, const WinogradTiling& tiling, Index channels
   return {gemm, zeros};
 }
 
-// sums[point] = input[point] @ filter[point]
+// sums[point] = input[point] @ filter[point]. Prefetching the next point's filter gains nothing.
 void multiply_points(const Context& context, const WinogradTiling& tiling, Index channels,
                      const std::array<Points, 3>& operands) {
   const auto& [input, filter, sums] = operands;
@@ -84,9 +85,79 @@ void multiply_points(const Context& context, const WinogradTiling& tiling, Index
   }
 }
 
+// The tile that needs the fewest multiplications along one axis, with partial tiles counted whole.
+Index best_tile(const Prices& prices, const Correlation& plain, Axis axis, Index lattice) {
+  const Index length = plain.output.size[axis] / lattice;
+  const Index longer = plain.output.size[axis] % lattice;
+  Index best = 1;
+  double least = std::numeric_limits<double>::infinity();
+  for (Index tile = 2; tile < kWinogradPoints; ++tile) {
+    const WinogradAxis tiling(plain, axis, tile);
+    const Index tiles =
+        longer * ceil_divide(length + 1, tile) + (lattice - longer) * ceil_divide(length, tile);
+    const double transforms =
+        prices.winograd.points_per_transform * static_cast<double>(tiling.pieces + 1);
+    const double cost =
+        static_cast<double>(tiles) * (static_cast<double>(tiling.products()) + transforms);
+    if (cost < least) {
+      least = cost;
+      best = tile;
+    }
+  }
+  return best;
+}
+
 class Winograd final : public Method {
  public:
-  Extents granule(const Context& context) const override { return winograd_granule(context); }
+  constexpr Winograd()
+      : Method({.name = "winograd",
+                .algorithm = "winograd",
+                .description = "Winograd tiles",
+                .is_plain_sum = false}) {}
+
+  const GradientMethod* gradient() const override { return &winograd_gradient(); }
+
+  std::optional<std::string> objection(const Scenario& scenario) const override {
+    const Correlation& correlation = scenario.correlation;
+    if (correlation.windows_overlap(kHeight) || correlation.windows_overlap(kWidth)) return {};
+    return "it saves nothing unless the windows of neighbouring outputs overlap along one of the "
+           "last two spatial axes";
+  }
+
+  void order_sums(const Scenario& scenario, const Correlation& plain,
+                  Schedule& schedule) const override {
+    for (const Axis axis : {kHeight, kWidth}) {
+      if (!plain.windows_overlap(axis)) continue;
+      schedule.lattice[axis] = plain.sampling[axis].output_period();
+      schedule.tile[axis] =
+          best_tile(*scenario.machine.prices, plain, axis, schedule.lattice[axis]);
+    }
+    // A task holds a chunk of channels for each piece, so these two bound its scratch memory.
+    constexpr Index kMostTaps = 128;
+    constexpr Index kMostPieces = 32;
+    const auto pieces = [&] {
+      const Correlation chunk = plain.reduction_part(chunks_of(plain, schedule).box(0));
+      return WinogradTiling(scenario.context(schedule), chunk).pieces();
+    };
+    schedule.chunk = chunk_of_taps(plain.filter, kMostTaps);
+    shrink_taps(plain.filter, schedule.chunk, [&] { return pieces() > kMostPieces; });
+    // With an L1 of 32 KiB, each GEMM then sums 256 terms. Sums of 64 to 512 were timed.
+    const Index channels = plain.filter.size[kChannel];
+    schedule.chunk[kChannel] = even_block(channels, scenario.level1_elements() / 32 / pieces(),
+                                          std::min(channels, kChannelRun));
+  }
+
+  // The output channels between two output transforms. Blocks of 16 to 128 were timed.
+  Index filter_block(const Scenario& scenario, const Schedule& schedule) const override {
+    return scenario.is_bound_by_filter() ? Method::filter_block(scenario, schedule) : 64;
+  }
+
+  std::string describe(const Schedule& schedule) const override {
+    return Method::describe(schedule) + " of " + std::to_string(schedule.tile[kHeight]) + "x" +
+           std::to_string(schedule.tile[kWidth]) + " outputs";
+  }
+
+  Extents granule(const Context& context) const override { return channel_tile_granule(context); }
 
   Layout filter_layout(const Context& context, const Extents& size) const override {
     return winograd_filter_layout(context, size);
@@ -154,13 +225,9 @@ class Winograd final : public Method {
         sums.memory = block_memory.bytes(tiling.bytes_of(sums));
         multiply_points(context, tiling, block.size[kChannel], {input, filter, sums});
 
-        Epilogue epilogue = step.epilogue_at(group, block.outputs.first);
-        if (epilogue.bias != nullptr && block.outputs.count != sums.pitch) {
-          std::byte* padded = block_memory.bytes(context.bytes(sums.pitch));
-          std::memset(padded, 0, context.bytes(sums.pitch));
-          std::memcpy(padded, epilogue.bias, context.bytes(block.outputs.count));
-          epilogue.bias = padded;
-        }
+        const Epilogue epilogue = step.epilogue_in_lanes(
+            context, group, block.outputs.first,
+            {kChannel, block.outputs.count, block_memory.bytes(context.bytes(sums.pitch))});
         const Tensor output = part.output.slice(kGroup, {group, 1}).slice(kChannel, block.outputs);
         finite &= tiling.combine_image(sums, output, epilogue);
       }
@@ -182,14 +249,16 @@ class Winograd final : public Method {
                      sizeof(Index));
     work.hot_bytes += static_cast<double>(tiling.bytes_of(sums));
     work.add_products(
-        context.kernels(),
+        context,
         {tiling.tiles(), sums.pitch, size[kChannel] * tiling.products() / tiling.points(), 1},
         blocks * static_cast<double>(tiling.points()));
     const double transforms = blocks * static_cast<double>(tiling.tiles());
     work.moves += transforms * static_cast<double>(sums.pitch / context.lanes()) *
                   tiling.transform_moves(tiling.tile_outputs());
-    // The tables and the loop over the points, which decide the case of tiny layers.
-    work.calls += transforms / 4 + blocks * static_cast<double>(tiling.points()) / 2 + 10;
+    const Prices::Winograd& prices = context.prices.winograd;
+    work.calls += transforms * prices.calls_per_transform +
+                  blocks * static_cast<double>(tiling.points()) * prices.calls_per_point +
+                  prices.calls_per_step;
     return work;
   }
 };
@@ -198,6 +267,6 @@ constexpr Winograd kMethod;
 
 }  // namespace
 
-const MethodEntry kWinogradEntry = {"winograd", "Winograd tiles", &kMethod, kWinogradGradient};
+const Method& winograd_method() { return kMethod; }
 
 }  // namespace fastconv

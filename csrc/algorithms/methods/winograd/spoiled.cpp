@@ -1,6 +1,6 @@
-#include "algorithms/methods/winograd_spoiled.hpp"
+#include "algorithms/methods/winograd/spoiled.hpp"
 
-#include "algorithms/methods/methods.hpp"
+#include "algorithms/methods/gemm_gradient.hpp"
 #include "algorithms/repair.hpp"
 
 namespace fastconv {
@@ -116,7 +116,7 @@ void SpoiledTiles::add_directly(Correlation part, const bool* input_flags,
   const Tensor sums = part.filter;
   Scratch scratch;
   part.filter = winograd_filter_layout(context_, sums.size).in(scratch);
-  kGemmGradient->add_gradient(context_, part, true);
+  gemm_gradient().add_gradient(context_, part, true);
 
   // Both have the same strides, and the taps of a channel are evenly spaced.
   for (Index channel = 0; channel < sums.size[kChannel]; ++channel) {

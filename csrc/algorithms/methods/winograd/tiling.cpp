@@ -1,4 +1,4 @@
-#include "algorithms/methods/winograd_tiling.hpp"
+#include "algorithms/methods/winograd/tiling.hpp"
 
 #include <cstring>
 
@@ -26,7 +26,8 @@ const Offsets* input_offsets(const Correlation& part, const Window& window, Axis
   for (Index piece = 0; piece < tiling.pieces; ++piece) {
     const Range taps = tiling.piece(piece);
     const Index tap_offset = window.offset(axis, taps.first);
-    // Past the last output, the later taps lead on to the remaining inputs.
+    // A window is indexed by output and tap. A tile's last inputs lie past the last output, so they
+    // are found as what that output's later taps read.
     const Index last = part.output.size[axis] - 1;
     for (Index tile = 0; tile < tiling.tiles; ++tile) {
       const Range outputs = block_range(last + 1, tiling.tile, tile);
@@ -97,7 +98,8 @@ bool WinogradTiling::tile_takes_part(Index tile, int point_kind) const {
   return (point_kind & ((short_in_height ? 2 : 0) + (short_in_width ? 1 : 0))) == 0;
 }
 
-// A transform touches all points at once. An odd number of lines apart, they share no cache set.
+// A transform touches all points at once. They are placed an odd number of cache lines apart, so
+// that no two share a cache set.
 WinogradTiling::Points WinogradTiling::points_for(Index rows, Index pitch) const {
   const Index line = kCacheLineBytes / context_.bytes(1);
   return {nullptr, pitch, (ceil_divide(rows * pitch, line) | 1) * line};
@@ -179,7 +181,7 @@ void WinogradTiling::transform_input(const Window& window, Index group,
 
 Work WinogradTiling::input_work() const {
   Work work;
-  WindowCopy(part_, WindowFormat::kInterleaved).count(work, context_.lanes(), reads_in_place());
+  WindowCopy(part_, WindowFormat::kInterleaved).count(context_, work, reads_in_place());
   // The window is read just once.
   work.hot_bytes = reads_in_place() ? 0 : work.hot_bytes / 2;
   const auto bytes = static_cast<double>(bytes_of(input_points()));
@@ -192,7 +194,7 @@ Work WinogradTiling::input_work() const {
   const auto transforms = static_cast<double>(part_.input.size[kGroup] * tiles() * pieces());
   work.moves += transforms * static_cast<double>(input_channels() / context_.lanes()) *
                 transform_moves(points());
-  work.calls += transforms / 4;
+  work.calls += transforms * context_.prices.winograd.calls_per_transform;
   return work;
 }
 
@@ -270,17 +272,12 @@ bool WinogradTiling::combine_filter(const Points& values, const Tensor& filter,
   return finite;
 }
 
-// A second axis sends the values through the stack once more.
 double WinogradTiling::transform_moves(Index spatial_size) const {
-  const auto size = static_cast<double>(spatial_size);
-  const auto count = static_cast<double>(points());
-  return points() > kWinogradPoints ? 1.5 * count + 1.5 * size : 1.5 * count + size / 2;
-}
-
-Extents winograd_granule(const Context& context) {
-  Extents granule = context.schedule.tile;
-  granule[kChannel] = context.kernels().tile_columns;
-  return granule;
+  const Prices::Winograd& prices = context_.prices.winograd;
+  const double per_element = points() > kWinogradPoints ? prices.moves_per_element_of_two_axes
+                                                        : prices.moves_per_element_of_one_axis;
+  return prices.moves_per_point * static_cast<double>(points()) +
+         per_element * static_cast<double>(spatial_size);
 }
 
 Layout winograd_image_layout(const Context& context, const Extents& size) {

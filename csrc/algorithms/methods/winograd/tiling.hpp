@@ -51,7 +51,8 @@ class WinogradTiling {
   // Narrows a correlation with this one's pixels to those of one tile.
   Correlation pixels_of(Index tile, Correlation part) const;
 
-  // Points at infinity in neither, either or both axes make four kinds, which skip other pieces.
+  // A point may lie at infinity along the height, the width, both or neither. Each of these four
+  // kinds of point leaves out its own set of pieces and tiles.
   static constexpr int kPointKinds = 4;
   int kind_of(Index point) const;
   bool piece_takes_part(Index piece, int point_kind) const;
@@ -101,9 +102,6 @@ class WinogradTiling {
   WinogradAxis width_;
 };
 
-// Blocks are whole tiles.
-Extents winograd_granule(const Context& context);
-
 // Whether the transforms can read or write a tensor as it is.
 inline bool has_whole_vectors(const Context& context, const Tensor& tensor, Axis channel_axis) {
   return tensor.type == context.type && tensor.stride[channel_axis] == 1 &&
@@ -114,7 +112,7 @@ inline bool has_whole_vectors(const Context& context, const Tensor& tensor, Axis
 Layout winograd_image_layout(const Context& context, const Extents& size);
 Layout winograd_filter_layout(const Context& context, const Extents& size);
 
-// A copy in such a layout. Spare lanes are zeroed, so that they cannot raise a false alarm.
+// A copy in such a layout. Spare lanes are zeroed, since a stale NaN there would start a repair.
 Tensor padded_copy(const Context& context, const Layout& layout, const Tensor& source,
                    Scratch& scratch);
 

@@ -3,7 +3,7 @@
 // Other channels keep their bits, whichever block they share with it.
 #pragma once
 
-#include "algorithms/methods/winograd_tiling.hpp"
+#include "algorithms/methods/winograd/tiling.hpp"
 
 namespace fastconv {
 

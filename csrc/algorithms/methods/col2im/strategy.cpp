@@ -1,14 +1,15 @@
-#include "planner/col2im_strategy.hpp"
+#include "algorithms/methods/col2im/strategy.hpp"
 
 namespace fastconv {
 
 // TensorFlow's rule is to contract when the batch is 1 or an image's work per thread fills L2.
-// With whole images' columns that is nearly always. Here columns live in L1, and timing both
-// strategies (`python -m bench col2im`) leaves two cases where contraction wins: the filter alone
-// fills L2, or large images do not divide evenly among the threads.
-Col2imStrategy choose_col2im_strategy(const Subject& subject) {
-  const auto& [table, caches, threads] = subject.machine;
-  const Correlation& correlation = subject.correlation;
+// It holds the columns of whole images, so that is nearly always the case. Here columns live in L1,
+// and timing both strategies (`python -m bench col2im`) leaves two cases where contraction wins:
+// the filter alone fills L2, or large images do not divide evenly among the threads.
+Strategy col2im_strategy(const Scenario& scenario, std::string_view forced) {
+  const CacheSizes& caches = scenario.machine.caches;
+  const int threads = scenario.machine.threads;
+  const Correlation& correlation = scenario.correlation;
   const Index batch = correlation.output.size[kBatch];
   const Index bytes = element_bytes(accumulator_type(correlation.output.type));
   const Index image_bytes =
@@ -17,20 +18,22 @@ Col2imStrategy choose_col2im_strategy(const Subject& subject) {
   const Index fitting = ceil_divide(std::max<Index>(caches.level3 - filter_bytes, 1), image_bytes);
   const Index shard_size = std::min(batch, round_up(fitting, threads));
 
+  if (forced == kContraction) return {kContraction, 0, ""};
+  if (forced == kShards) return {kShards, shard_size, ""};
   if (batch == 1 || batch < threads) {
-    return {false, shard_size,
+    return {kContraction, 0,
             "there are too few images to give each thread its own, so threads share them"};
   }
   if (filter_bytes >= caches.level2) {
-    return {false, shard_size,
+    return {kContraction, 0,
             "the filter fills L2, so each thread keeps a part of it for several images"};
   }
   if (batch % threads != 0 && (image_bytes + filter_bytes) / threads >= caches.level2) {
     return {
-        false, shard_size,
+        kContraction, 0,
         "whole images would load the threads unevenly, and a thread's share of one image fills L2"};
   }
-  return {true, shard_size,
+  return {kShards, shard_size,
           "each thread takes whole images of " + std::to_string(ceil_divide(image_bytes, 1024)) +
               " KiB, " + std::to_string(shard_size) + " at a time for an L3 of " +
               std::to_string(caches.level3 >> 10) + " KiB"};

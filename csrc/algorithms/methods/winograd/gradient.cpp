@@ -1,9 +1,7 @@
-// Winograd's method for the filter gradient. The input and the output's gradient are transformed,
-// a GEMM per point sums over the tiles of a box, and the result is transformed back to taps a few
-// input channels at a time. So the running sums are only as large as the filter.
-#include "algorithms/methods/methods.hpp"
-#include "algorithms/methods/winograd_spoiled.hpp"
-#include "algorithms/methods/winograd_tiling.hpp"
+#include "algorithms/methods/winograd/gradient.hpp"
+
+#include "algorithms/methods/winograd/spoiled.hpp"
+#include "algorithms/methods/winograd/tiling.hpp"
 
 namespace fastconv {
 namespace {
@@ -15,8 +13,9 @@ Points gradient_points(const Context& context, const WinogradTiling& tiling, Ind
                            skewed(round_up(outputs, context.lanes()), context.type));
 }
 
-// Input channels between two transforms back. Each band reads all of the gradient's points again,
-// so wide ones win even beyond L2: 64 KiB to 1 MiB of sums were timed.
+// The input channels that are multiplied and then transformed back together. Each such band reads
+// all of the gradient's points again, so wide bands win even when their sums overflow L2. Sums of
+// 64 KiB to 1 MiB were timed.
 Index band_channels(const Context& context, const WinogradTiling& tiling, const Extents& size) {
   constexpr Index kBandBytes = 1 << 20;
   const Index rows = context.kernels().tile_rows;
@@ -60,7 +59,10 @@ void multiply_points(const Context& context, const WinogradTiling& tiling, const
 
 class WinogradGradient final : public GradientMethod {
  public:
-  Extents granule(const Context& context) const override { return winograd_granule(context); }
+  Extents granule(const Context& context) const override { return channel_tile_granule(context); }
+
+  // The input transform works on whole vectors of channels.
+  Index input_granule(Index output_granule) const override { return output_granule; }
 
   Layout sums_layout(const Context& context, const Extents& size) const override {
     return winograd_filter_layout(context, size);
@@ -117,7 +119,7 @@ class WinogradGradient final : public GradientMethod {
 
     Work work = tiling.input_work();
     if (!has_whole_vectors(context, part.output, kChannel)) {
-      work.add_copy(image.tensor, part.output, context.lanes());
+      work.add_copy(context, image.tensor, part.output);
     }
     work.add_scratch(static_cast<double>(image.bytes() + context.bytes(sums.pitch)));
     work.add_scratch(gradient_bytes + static_cast<double>(tiling.bytes_of(sums)));
@@ -125,7 +127,7 @@ class WinogradGradient final : public GradientMethod {
     work.add_scratch(SpoiledTiles::scratch_bytes(context, tiling, size));
     work.hot_bytes += gradient_bytes + static_cast<double>(tiling.bytes_of(sums));
     const auto groups = static_cast<double>(size[kGroup]);
-    work.add_products(context.kernels(), {band, sums.pitch, tiling.tiles(), 1},
+    work.add_products(context, {band, sums.pitch, tiling.tiles(), 1},
                       groups * static_cast<double>(tiling.products() * size[kChannel]) /
                           static_cast<double>(band));
     const double vectors = groups * static_cast<double>(sums.pitch / context.lanes());
@@ -133,7 +135,10 @@ class WinogradGradient final : public GradientMethod {
                   tiling.transform_moves(tiling.tile_outputs());
     work.moves += vectors * static_cast<double>(tiling.pieces() * size[kChannel]) *
                   tiling.transform_moves(2 * part.taps() / tiling.pieces());
-    work.calls += groups * static_cast<double>(tiling.tiles() + 2 * tiling.points()) / 4 + 10;
+    const Prices::Winograd& prices = context.prices.winograd;
+    work.calls += groups * (static_cast<double>(tiling.tiles()) * prices.calls_per_transform +
+                            static_cast<double>(tiling.points()) * prices.calls_per_point) +
+                  prices.calls_per_step;
     return work;
   }
 };
@@ -142,6 +147,6 @@ constexpr WinogradGradient kMethod;
 
 }  // namespace
 
-const GradientMethod* const kWinogradGradient = &kMethod;
+const GradientMethod& winograd_gradient() { return kMethod; }
 
 }  // namespace fastconv

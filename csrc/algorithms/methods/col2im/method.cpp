@@ -4,8 +4,10 @@
 //
 // Every element of dx receives its terms in the order of their pixels, whatever the blocks and
 // tiles are. That is why both strategies, at any thread count, give the same bits.
+#include "algorithms/chunks.hpp"
+#include "algorithms/correlate.hpp"
 #include "algorithms/filter_blocks.hpp"
-#include "algorithms/methods/methods.hpp"
+#include "algorithms/methods/col2im/strategy.hpp"
 #include "algorithms/window.hpp"
 
 namespace fastconv {
@@ -116,17 +118,62 @@ class Scatter {
   Index channels_ = 0;
 };
 
+// A task holds a chunk of channels for each pixel of dy that the chunk's taps span.
+bool spans_too_many_pixels(const Correlation& correlation, const Extents& chunk) {
+  constexpr double kMostPixels = 1024;
+  double pixels = 1;
+  for (const Axis axis : kSpatialAxes) {
+    const Sampling& sampling = correlation.sampling[axis];
+    const Index span = (chunk[axis] - 1) * sampling.dilation / sampling.stride + 1;
+    pixels *= static_cast<double>(std::min(span, correlation.input.size[axis]));
+  }
+  return pixels > kMostPixels;
+}
+
 class Col2im final : public Method {
  public:
-  Extents granule(const Context& context) const override {
-    Extents granule = kOnes;
-    granule[kChannel] = context.kernels().tile_columns;
-    return granule;
+  constexpr Col2im()
+      : Method({.name = "col2im",
+                .algorithm = "col2im",
+                .description = "GEMM + col2im",
+                .strategies = kCol2imStrategies,
+                .scatters = true}) {}
+
+  std::optional<std::string> objection(const Scenario& scenario) const override {
+    if (scenario.correlation.transposed) return {};
+    return "it computes only conv_backprop_input and conv_transpose";
   }
+
+  void order_sums(const Scenario& scenario, const Correlation& plain,
+                  Schedule& schedule) const override {
+    // Each result is a chain over channels and then one over taps, which share the error allowed.
+    constexpr Index kMostTaps = 128;
+    const Index channels = plain.filter.size[kChannel];
+    const Index taps = kLongestChain + kLongestSeries - std::min(channels, kLongestChain);
+    Extents& chunk = schedule.chunk = chunk_of_taps(plain.filter, std::min(taps, kMostTaps));
+    shrink_taps(plain.filter, chunk, [&] { return spans_too_many_pixels(plain, chunk); });
+    // A band of dy takes under half of L1, beside the columns.
+    chunk[kChannel] = even_block(channels, scenario.level1_elements() / 16);
+  }
+
+  // Each block of the filter means another pass over dy and dx. So a filter of up to three times
+  // the usual size is kept whole.
+  Index filter_block(const Scenario& scenario, const Schedule& schedule) const override {
+    const Index usual = Method::filter_block(scenario, schedule);
+    const Index outputs = scenario.correlation.output.size[kChannel];
+    return !scenario.is_bound_by_filter() && outputs <= 3 * usual ? outputs : usual;
+  }
+
+  std::optional<Strategy> strategy(const Scenario& scenario,
+                                   std::string_view forced) const override {
+    return col2im_strategy(scenario, forced);
+  }
+
+  Extents granule(const Context& context) const override { return channel_tile_granule(context); }
 
   Layout filter_layout(const Context& context, const Extents& size) const override {
     return lay_out(context.type, size, {kGroup, kChannel, kDepth, kHeight, kWidth, kFilterOutput},
-                   {context.lanes(), 4, 4});
+                   {.multiple = context.lanes(), .row_axes = 4, .skewed_axes = 4});
   }
 
   bool accepts(const Context&, const Tensor& output) const override {
@@ -182,20 +229,21 @@ class Col2im final : public Method {
 
     Work work;
     WindowCopy(pixels, WindowFormat::kInterleaved)
-        .count(work, context.lanes(), reads_in_place(context, part.input));
-    work.add_copy(part.output, zeros(context.type, part.output.size), context.lanes());
+        .count(context, work, reads_in_place(context, part.input));
+    work.add_copy(context, part.output, zeros(context.type, part.output.size));
     work.add_table(4 * static_cast<double>(pixels.pixels() + 2));
     work.add_scratch(static_cast<double>(part.pixels() * groups) * sizeof(Index) +
                      16 * kCacheLineBytes);
     work.add_scratch(static_cast<double>(tile * (context.bytes(columns) + 2 * kCacheLineBytes)));
-    work.add_products(context.kernels(), {tile, columns, part.filter.size[kChannel], 1},
+    work.add_products(context, {tile, columns, part.filter.size[kChannel], 1},
                       visits / static_cast<double>(tile));
-    const Index runs = part.taps() / part.filter.size[kWidth];
-    work.moves += visits * static_cast<double>(2 * columns / context.lanes() + 8 * runs + 24);
-    // Channels-first data is transposed into a block of pixels and out of one, both beyond L2.
-    if (!reads_in_place(context, part.input)) work.streamed_bytes *= 4;
-    // Written again and again; the pixels of dy are not.
-    work.hot_bytes = static_cast<double>(context.bytes(part.output.elements())) / 4;
+    const Prices::Col2im& prices = context.prices.col2im;
+    const auto rows_of_taps = static_cast<double>(part.taps() / part.filter.size[kWidth]);
+    work.moves += visits * (static_cast<double>(2 * columns / context.lanes()) +
+                            prices.moves_per_row_of_taps * rows_of_taps + prices.moves_per_pixel);
+    if (!reads_in_place(context, part.input)) work.streamed_bytes *= prices.transposed_traffic;
+    work.hot_bytes =
+        static_cast<double>(context.bytes(part.output.elements())) * prices.hot_share_of_block;
     return work;
   }
 
@@ -248,6 +296,6 @@ constexpr Col2im kMethod;
 
 }  // namespace
 
-const MethodEntry kCol2imEntry = {"col2im", "GEMM + col2im", &kMethod, nullptr};
+const Method& col2im_method() { return kMethod; }
 
 }  // namespace fastconv

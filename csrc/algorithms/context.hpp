@@ -1,0 +1,79 @@
+// What surrounds a method: the machine, the problem that is being planned for it, and the
+// schedule that is being priced or followed.
+#pragma once
+
+#include "algorithms/prices.hpp"
+#include "algorithms/schedule.hpp"
+#include "core/problem.hpp"
+#include "kernels/kernels.hpp"
+#include "runtime/cpu.hpp"
+
+namespace fastconv {
+
+struct Machine {
+  const KernelTable* table;
+  CacheSizes caches;
+  int threads;
+  const Prices* prices = &kDefaultPrices;
+};
+
+// What stays the same for all parts of a call.
+struct Context {
+  const KernelTable& table;
+  const Prices& prices;
+  DataType type;  // Of the accumulator.
+  const Schedule& schedule;
+
+  const Method& method() const { return *schedule.method; }
+  const Kernels& kernels() const { return table.by_type[static_cast<int>(type)]; }
+  Index lanes() const { return kernels().lanes; }
+  Index bytes(Index elements) const { return elements * element_bytes(type); }
+
+  void add(std::byte* destination, const std::byte* source, Index elements) const {
+    kernels().add_runs({source, destination, elements, {1, 1}, {}, {}});
+  }
+};
+
+// A problem as the drivers will see it, on one machine.
+struct Scenario {
+  Correlation correlation;
+  bool is_filter_gradient;
+  bool filter_is_packed;
+  Machine machine;
+
+  Scenario(const Problem& problem, const Machine& target)
+      : correlation(problem.correlation()),
+        is_filter_gradient(problem.pass == Pass::kBackpropFilter),
+        filter_is_packed(problem.filter_is_packed),
+        machine(target) {}
+
+  DataType accumulator() const { return accumulator_type(correlation.output.type); }
+  Index lanes() const { return machine.table->by_type[static_cast<int>(accumulator())].lanes; }
+
+  Context context(const Schedule& schedule) const {
+    return {*machine.table, *machine.prices, accumulator(), schedule};
+  }
+
+  // The channels of one group, on the side that has fewer.
+  Index fewer_channels() const {
+    return std::min(correlation.filter.size[kChannel], correlation.filter.size[kFilterOutput]);
+  }
+
+  // With more channels than this on both sides a GEMM always wins, so other methods are not tried.
+  bool has_few_channels() const { return fewer_channels() <= 16; }
+
+  // How many sums L1 holds. Apple's 128 KiB count as 64, since no larger chunks have been timed.
+  Index level1_elements() const {
+    return std::min<Index>(machine.caches.level1, 64 << 10) / element_bytes(accumulator());
+  }
+
+  // Inference on few pixels with a large filter, where reading it takes as long as the arithmetic.
+  bool is_bound_by_filter() const {
+    constexpr Index kMostPixels = 256;
+    const Tensor& filter = correlation.filter;
+    return filter_is_packed && correlation.pixels() <= kMostPixels &&
+           filter.elements() > machine.caches.level2 / element_bytes(filter.type);
+  }
+};
+
+}  // namespace fastconv

@@ -1,0 +1,108 @@
+// What the cost model charges. Methods count their work in the units of `Work`, and every number
+// that turns a count into cycles stands here. Only the ratios between them matter.
+#pragma once
+
+#include <array>
+
+#include "algorithms/copy.hpp"
+
+namespace fastconv {
+
+// The defaults were measured on Zen 3 with AVX2.
+struct Prices {
+  // Cycles for each unit of Work, rounded from bench/native and from profiles.
+  double multiply = 0.52;
+  double move = 1;
+  double tile = 20;
+  double call = 100;
+  std::array<double, kCopyPatterns> copied_element = {0.15, 0.35, 0.9};
+  // Memory beyond L2 is cheap, since most of it is fetched while other work goes on. But the
+  // hardware prefetcher has to start again at each new stretch.
+  double streamed_byte = 1.0 / 32;
+  double burst = 20;
+
+  // Cycles for each byte of a packed filter. Writing it where other cores will read it costs
+  // `shared_byte`. One that an earlier call packed has been pushed out to memory by the other
+  // layers of a network, and only half of the wait for it is hidden.
+  double shared_byte = 1.0 / 12;
+  double cold_byte = 1.0 / 8;
+
+  // Cycles to slice a problem for one task, and to hand tasks to workers that are still spinning.
+  double task = 500;
+  double parallel_section = 10000;
+  // Cores do not run in step, so a share of the longest task is lost even when tasks divide
+  // evenly. Of the shares 1/12, 1/5 and 1/3, the second gave the fastest plans. One thread loses
+  // nothing, but a small charge keeps its tasks short enough to interrupt.
+  double lost_share_of_task = 1.0 / 5;
+  double lost_share_on_one_thread = 1.0 / 64;
+
+  // The share of L2 that a task's hot data can count on, and the slowdown for each doubling beyond
+  // it, from sweeps of block sizes. It is small because L3 keeps up: Winograd is faster with blocks
+  // several times the size of L2 than with blocks that fit, whose GEMMs are short.
+  double usable_cache = 0.6;
+  double slowdown_per_doubling = 0.02;
+
+  // The rest express one step of a method in units of Work. They were fitted to timings of each
+  // method on the benchmark's layers.
+  double moves_per_copied_row = 5;
+  // A filter gradient's partial sums are written to cold memory, then read by another core.
+  double moves_per_split_vector = 8;
+
+  struct Gemm {
+    // One step of a tile waits for the step before it, however few multiplications it holds.
+    double least_multiplies_per_step = 9.8;
+    double tiles_per_segment = 0.25;
+    double moves_per_result_vector = 0.5;
+    double moves_per_ragged_row = 5;
+    double calls_per_product = 0.25;
+  } gemm;
+
+  struct Dot {
+    // A tile with one column waits on latency.
+    double multiplies_per_vector_of_one_column = 2;
+    double multiplies_per_vector = 1.15;
+    // Each result ends with a sum across its lanes.
+    double moves_per_result = 4;
+    Index taps_per_move = 8;
+  } dot;
+
+  struct Slide {
+    // For a tile of eight positions. With pixels in the lanes, loads are unaligned.
+    double multiplies_per_tap = 8.5;
+    double multiplies_per_tap_of_pixels = 10;
+    double multiplies_per_run = 2;
+    double loads_per_run = 3;
+    double loads_per_unaligned_vector = 2;
+    // The positions that are left over go in tiles of three or one, which wait on latency.
+    double tiles_per_short_tile = 0.7;
+    double calls_per_vector_of_channels = 1.0 / 8;
+    double gradient_slowdown = 1.25;
+    double moves_per_gradient_sum = 4;
+  } slide;
+
+  struct Col2im {
+    double moves_per_pixel = 24;
+    double moves_per_row_of_taps = 8;
+    // Channels-first data is transposed into a block of pixels and out of one, both beyond L2.
+    double transposed_traffic = 4;
+    // The block of dx is written again and again, but only a few rows of it at a time.
+    double hot_share_of_block = 0.25;
+  } col2im;
+
+  struct Winograd {
+    double moves_per_point = 1.5;
+    // With two axes, the values pass through the stack once more.
+    double moves_per_element_of_one_axis = 0.5;
+    double moves_per_element_of_two_axes = 1.5;
+    // The tables and the loop over the points decide the case of tiny layers.
+    double calls_per_transform = 0.25;
+    double calls_per_point = 0.5;
+    double calls_per_step = 10;
+    // When tiles are chosen, a transform counts as this many points' products, as at 64 channels.
+    double points_per_transform = 0.5;
+  } winograd;
+};
+
+inline constexpr Prices kDefaultPrices;
+
+}  // namespace fastconv

@@ -1,0 +1,145 @@
+#include "bindings/operation.hpp"
+
+#include <pybind11/native_enum.h>
+#include <pybind11/stl.h>
+
+#include "bindings/arrays.hpp"
+#include "bindings/interpreter.hpp"
+#include "bindings/tuning.hpp"
+#include "core/masks.hpp"
+#include "operation/operation.hpp"
+#include "runtime/thread_pool.hpp"
+
+namespace py = pybind11;
+using namespace py::literals;
+
+namespace fastconv {
+namespace {
+
+struct BoundOperation {
+  Convolution convolution;
+  Target target;
+  Operation operation;
+  bool chosen_by_auto;
+
+  static BoundOperation make(const Convolution& convolution, const std::string& algorithm,
+                             int threads, bool masked) {
+    if (threads < 1 || threads > kMaxThreads) throw py::value_error("threads is out of range");
+    const Target target = current_target(threads);
+    const Choice choice{algorithm, masked, target.forced_method};
+    return {convolution, target, Operation(convolution.problem(), target.machine, choice),
+            algorithm == kAutoAlgorithm};
+  }
+
+  const Plan& plan() const { return operation.plan(); }
+  const MethodTraits& traits() const { return plan().schedule.method->traits; }
+
+  void check_runnable() const {
+    if (!target.can_run) throw py::value_error("a plan for other vectors cannot be run");
+  }
+
+  // The operands come in the order of the public functions. The core takes the three tensors of
+  // the forward convolution, whichever of them it computes.
+  void run(const py::array& first, const py::array& second, const py::array& result,
+           const std::optional<py::array>& bias, const Packing* packing) const {
+    check_runnable();
+    const auto tensor = [&](Role role, const py::array& array) {
+      return tensor_from(array, convolution, role, &array == &result);
+    };
+    const bool forward = convolution.pass == Pass::kForward;
+    const bool to_filter = convolution.pass == Pass::kBackpropFilter;
+    const Operands operands{tensor(Role::kInput, forward ? first : (to_filter ? second : result)),
+                            tensor(Role::kFilter, to_filter ? result : second),
+                            tensor(Role::kOutput, forward ? result : first),
+                            bias ? bias_from(*bias, convolution) : nullptr, packing};
+    run_unlocked([&](Team::InterruptCheck check) { operation.run(operands, check); });
+  }
+
+  bool is_masked(const py::array& w) const {
+    return fastconv::is_masked(tensor_from(w, convolution, Role::kFilter, false));
+  }
+
+  std::unique_ptr<Packing> pack(const py::array& w) const {
+    check_runnable();
+    const Tensor filter = tensor_from(w, convolution, Role::kFilter, false);
+    std::unique_ptr<Packing> packing;
+    run_unlocked([&](Team::InterruptCheck check) { packing = operation.pack(filter, check); });
+    return packing;
+  }
+};
+
+void bind_convolution(py::module_& module) {
+  py::native_enum<Pass>(module, "Pass", "enum.Enum")
+      .value("forward", Pass::kForward)
+      .value("backprop_input", Pass::kBackpropInput)
+      .value("backprop_filter", Pass::kBackpropFilter)
+      .finalize();
+  py::native_enum<DataType>(module, "DataType", "enum.Enum")
+      .value("float32", DataType::kFloat32)
+      .value("float64", DataType::kFloat64)
+      .value("int32", DataType::kInt32)
+      .value("int64", DataType::kInt64)
+      .value("float16", DataType::kFloat16)
+      .value("bfloat16", DataType::kBfloat16)
+      .finalize();
+  py::native_enum<Activation>(module, "Activation", "enum.Enum")
+      .value("none", Activation::kNone)
+      .value("relu", Activation::kRelu)
+      .value("relu6", Activation::kRelu6)
+      .finalize();
+
+  // The arguments are the fields of the struct, in their order.
+  using Sizes = std::vector<Index>;
+  py::class_<Convolution>(module, "Convolution", py::is_final())
+      .def(py::init<Pass, DataType, Index, Index, Index, Index, Sizes, Sizes, Sizes, Sizes, Sizes,
+                    Sizes, bool, Sizes, Activation, bool>(),
+           py::kw_only(), "kind"_a, "dtype"_a, "batch"_a, "groups"_a, "input_channels"_a,
+           "output_channels"_a, "input_size"_a, "output_size"_a, "kernel_size"_a, "stride"_a,
+           "dilation"_a, "padding_before"_a, "channels_last"_a, "filter_axes"_a,
+           "activation"_a = Activation::kNone, "packed"_a = false);
+}
+
+}  // namespace
+
+void bind_operation(py::module_& module) {
+  bind_convolution(module);
+  py::class_<Packing>(module, "Packing", py::is_final()).def_readonly("nbytes", &Packing::bytes);
+
+  using Self = const BoundOperation&;
+  py::class_<BoundOperation>(module, "Operation", py::is_final())
+      .def(py::init(&BoundOperation::make), "convolution"_a, py::kw_only(), "algorithm"_a,
+           "threads"_a, "masked"_a = false)
+      .def("run", &BoundOperation::run)
+      .def("pack", &BoundOperation::pack)
+      .def("is_masked", &BoundOperation::is_masked)
+      .def_property_readonly("needs_mask_check",
+                             [](Self self) {
+                               return self.chosen_by_auto && !self.traits().is_plain_sum &&
+                                      self.convolution.pass != Pass::kBackpropFilter;
+                             })
+      .def_property_readonly("algorithm", [](Self self) { return self.plan().algorithm; })
+      .def_property_readonly("candidates", [](Self self) { return self.plan().candidates; })
+      .def_property_readonly("method", [](Self self) { return self.traits().name; })
+      .def_property_readonly("isa", [](Self self) { return name_of(self.target.instruction_set); })
+      .def_property_readonly("threads", [](Self self) { return self.plan().threads; })
+      .def_property_readonly("tasks", [](Self self) { return self.plan().tasks; })
+      .def_property_readonly("reason", [](Self self) { return self.plan().reason; })
+      .def_property_readonly("workspace_bytes",
+                             [](Self self) {
+                               return static_cast<Index>(self.plan().scratch_bytes) *
+                                      self.plan().threads;
+                             })
+      .def_property_readonly("shard_size",
+                             [](Self self) {
+                               const Index images = self.plan().schedule.shard_size;
+                               return images > 0 ? std::optional(images) : std::nullopt;
+                             })
+      .def_property_readonly("packed_bytes",
+                             [](Self self) { return self.operation.packed_bytes(); })
+      .def_property_readonly("packing_key", [](Self self) {
+        const std::vector<Index>& key = self.operation.packing_key();
+        return py::bytes(reinterpret_cast<const char*>(key.data()), key.size() * sizeof(Index));
+      });
+}
+
+}  // namespace fastconv
