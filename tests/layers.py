@@ -178,12 +178,14 @@ def check_exact(layer, routes=ROUTES, dtype="float32", formats=FORMATS, **option
 @contextlib.contextmanager
 def tuned(**tuning):
     """Plan for given caches, for one of MACHINES, or with one direct kernel ("method")."""
-    operation = functools.partial(_fastconv.Operation, tuning=tuning)
-    with (
-        mock.patch.object(_fastconv, "Operation", operation),
-        mock.patch.object(_call, "cache", {}),
-    ):
-        yield
+    caches = tuple(map(tuning.get, ("l1", "l2", "l3"), _fastconv.cache_sizes()))
+    vectors = (tuning["vector_bytes"], tuning["tile_vectors"]) if "tile_vectors" in tuning else None
+    _fastconv.tune(caches=caches, vectors=vectors, method=tuning.get("method"))
+    try:
+        with mock.patch.object(_call, "cache", {}):
+            yield
+    finally:
+        _fastconv.tune()
 
 
 @st.composite

@@ -12,13 +12,12 @@ import numpy as np
 from . import _arguments, _dtypes, _fastconv
 from ._arguments import Options
 from ._dtypes import DType
-from ._fastconv import get_isa, get_num_threads
+from ._fastconv import get_num_threads, settings_revision
 from ._problem import Function, Problem, Request
 from ._results import ALIGNED_FROM_BYTES, aligned_empty, check_allocatable
 from ._slips import resolve
 from ._types import Array, Shape
 
-_ALGORITHMS = ("auto", "direct", "col2im", "col2im_contraction", "col2im_shards", "winograd")
 _ACTIVATIONS = (None, "relu", "relu6")
 
 # Enough for every pass of a network over hundreds of input sizes. An entry takes about 4 KiB,
@@ -76,7 +75,7 @@ def prepare(
         packed,
         masked,
         threads,
-        get_isa(),
+        settings_revision(),
     )
     call = cache.get(key)
     if call is not None:
@@ -120,9 +119,9 @@ def _build(
     check_allocatable(shape, dtype)
 
     w, options = problem.filter, request.options
-    operation = _fastconv.Operation(
-        kind=request.function.kind,
-        dtype=dtype.name,
+    convolution = _fastconv.Convolution(
+        kind=_fastconv.Pass[request.function.kind],
+        dtype=_fastconv.DataType[dtype.name],
         batch=problem.batch,
         groups=w.groups,
         input_channels=w.sizes.inputs,
@@ -135,11 +134,12 @@ def _build(
         padding_before=[before for before, _ in problem.padding],
         channels_last=w.layout.channels_last,
         filter_axes=w.layout.filter_axes,
-        activation=_activation(options),
-        algorithm=_arguments.choice(options.algorithm, "algorithm", _ALGORITHMS),
+        activation=_fastconv.Activation[_activation(options) or "none"],
         packed=packed,
-        threads=threads,
-        masked=masked,
+    )
+    algorithm = _arguments.choice(options.algorithm, "algorithm", _fastconv.ALGORITHMS)
+    operation = _fastconv.Operation(
+        convolution, algorithm=algorithm, threads=threads, masked=masked
     )
     accumulator = _dtypes.accumulator_dtype(dtype)
     first, second = (_dtypes.readable_dtype(operand, accumulator) for operand in dtypes)
@@ -154,9 +154,7 @@ def _build(
         bias_shape=(shape[w.layout.channel_axis],),
         operand_dtypes=(first, second),
         converts=(first, second) != dtypes or any(map(_dtypes.is_bfloat16, dtypes)),
-        needs_mask_check=options.algorithm == "auto"
-        and operation.algorithm == "winograd"
-        and request.function.operands[1] == "w",
+        needs_mask_check=operation.needs_mask_check,
         allocate=aligned_empty if large else np.empty,
     )
 

@@ -56,14 +56,7 @@ def execute(
     if packed is not None:
         packing = packed._forms.get(call.packing_key) or packed._pack(call.operation, second)
 
-    # The core takes the forward convolution's x, w and y, whichever of them it computes.
-    kind = function.kind
-    if kind == "forward":
-        call.operation.run(first, second, target, bias, packing)
-    elif kind == "backprop_input":
-        call.operation.run(target, second, first, bias, packing)
-    else:
-        call.operation.run(second, target, first, None, None)
+    call.operation.run(first, second, target, bias, packing)
 
     if destination is None:
         return result

@@ -12,7 +12,6 @@ from ._arguments import integer, plain
 from ._cpu_count import usable_cpus
 from ._version import __version__
 
-_ISA_NAMES = ("baseline", "avx2", "avx512", "neon")
 _THREAD_VARIABLES = ("FASTCONV_NUM_THREADS", "OMP_NUM_THREADS")
 
 
@@ -75,8 +74,8 @@ def isa_cap(environment: Mapping[str, str], supported: list[str]) -> str | None:
     if value.lower() in supported:
         return value.lower()
     # A set that the CPU lacks is above all that it has, or of another architecture.
-    if value and value.lower() not in _ISA_NAMES:
-        _warn_ignored("FASTCONV_ISA", value, "one of " + ", ".join(_ISA_NAMES))
+    if value and value.lower() not in _fastconv.INSTRUCTION_SETS:
+        _warn_ignored("FASTCONV_ISA", value, "one of " + ", ".join(_fastconv.INSTRUCTION_SETS))
     return None
 
 
