@@ -6,12 +6,12 @@ import shlex
 import sys
 from pathlib import Path
 
-from bench import accuracy, chunked, machine
-from bench.errors import UsageError
-from bench.output import write_output
-from bench.results import load_report
-from bench.run import broken_rows, run
-from bench.suites import auto, col2im, filters, layers, networks, scaling
+from bench import UsageError
+from bench.harness import machine
+from bench.harness.run import broken_rows, run
+from bench.report import write_report
+from bench.report.results import load_results
+from bench.suites import accuracy, auto, col2im, dask, filters, layers, networks, scaling
 
 SUITES = {
     "layers": layers,
@@ -20,6 +20,8 @@ SUITES = {
     "filters": filters,
     "networks": networks,
     "scaling": scaling,
+    "accuracy": accuracy,
+    "dask": dask,
 }
 
 
@@ -28,8 +30,7 @@ def main(arguments: list[str]) -> int:
         arguments = ["layers", *arguments]
     options = _parser().parse_args(arguments)
     options.command_line = shlex.join(["python", "-m", "bench", *arguments])
-    actions = {"accuracy": accuracy.run, "dask": chunked.run, "report": _redraw}
-    action = actions.get(options.command, _measure)
+    action = _redraw if options.command == "report" else _measure
     try:
         return action(options)
     except (UsageError, OSError) as error:
@@ -44,21 +45,21 @@ def _measure(options: argparse.Namespace) -> int:
     if not trials:
         raise UsageError(f"none of the chosen rows suits the {options.command} command")
     options.output.mkdir(parents=True, exist_ok=True)
-    report = run(trials, comparisons, options)
-    report.save(options.output / "results.json")
-    write_output(report, options.output)
+    results = run(trials, comparisons, options)
+    results.save(options.output / "results.json")
+    write_report(results, options.output)
     print(f"wrote {options.output / 'results.json'}")
-    broken = broken_rows(trials, report.rows)
+    broken = broken_rows(trials, results.rows)
     for line in broken:
         print(f"error: {line}", file=sys.stderr)
-    return 130 if "interrupted" in report.setup else int(bool(broken))
+    return 130 if "interrupted" in results.setup else int(bool(broken))
 
 
 def _redraw(options: argparse.Namespace) -> int:
-    report = load_report(options.results)
+    results = load_results(options.results)
     folder = options.output or options.results.parent
     folder.mkdir(parents=True, exist_ok=True)
-    write_output(report, folder)
+    write_report(results, folder)
     return 0
 
 
@@ -67,19 +68,13 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     for name, suite in SUITES.items():
         command = commands.add_parser(name, help=suite.__doc__, description=suite.__doc__)
-        suite.add_arguments(command)
         add = command.add_argument_group("timing and output").add_argument
         add("--threads", type=_count, default=machine.available_cpus(), help="(%(default)s)")
         add("--rounds", type=_count, default=3, help="sweeps over all rows (%(default)s)")
-        add("--seconds", type=_duration, default=0.03, help="a contender a round (%(default)s)")
+        add("--seconds", type=_duration, default=0.03, help="length of a turn (%(default)s)")
         add("--timeout", type=_duration, default=30.0, help="seconds a call (%(default)s)")
         add("--output", type=Path, default=Path("build/bench", name), help="(%(default)s)")
-    accuracy.add_arguments(
-        commands.add_parser("accuracy", help=accuracy.__doc__, description=accuracy.__doc__)
-    )
-    chunked.add_arguments(
-        commands.add_parser("dask", help=chunked.__doc__, description=chunked.__doc__)
-    )
+        suite.add_arguments(command)  # This comes last so that it can change those defaults.
     report = commands.add_parser("report", help="Redraws the tables and charts of a saved run.")
     report.add_argument("results", type=Path, help="a results.json")
     report.add_argument("--output", type=Path, help="a folder (that of the results)")
@@ -103,6 +98,6 @@ def _duration(text: str) -> float:
 
 
 if __name__ == "__main__":
-    # Names and "µs" must not end a long run on a terminal that cannot show them.
+    # A terminal that cannot show "µs" or a layer's name must not end a long run with an error.
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(main(sys.argv[1:]))

@@ -2,25 +2,26 @@
 
 import argparse
 import dataclasses
+import json
 import math
 from pathlib import Path
 
 import numpy as np
 import pytest
-from bench import reference
+from bench import UsageError
 from bench.__main__ import main
-from bench.cases import FORMATS, PASSES, Case
-from bench.errors import UsageError
-from bench.jobs import Contender, Host, Trial
-from bench.layer_file import read_layers
-from bench.layers import Layer
-from bench.processes import RequestError
-from bench.results import Comparison, Measurement, Report, Row, load_report
-from bench.run import broken_rows
+from bench.harness.jobs import Contender, Host, Trial
+from bench.harness.processes import RequestError
+from bench.harness.run import broken_rows
+from bench.harness.timing import Round, measure, new_row
+from bench.report.results import Comparison, Measurement, Results, Row, load_results
+from bench.report.summary import ratio_of, summarize, summarize_families, summarize_label
+from bench.report.tables import full_text
 from bench.suites import auto, col2im, layers
-from bench.summary import ratio_of, summarize, summarize_by
-from bench.tables import full_text
-from bench.timing import Round, measure, new_row
+from bench.workloads.convolution import reference
+from bench.workloads.layers.cases import FORMATS, PASSES, Case
+from bench.workloads.layers.geometry import Layer
+from bench.workloads.layers.layer_file import read_layers
 
 BENCH = Path(__file__).parent.parent / "bench"
 HEADER = "name,family,batch,in_channels,size,out_channels,kernel,stride,padding,dilation,groups"
@@ -58,7 +59,7 @@ def test_reads_a_file_however_it_was_saved(tmp_path, data):
     ("data", "message"),
     [
         (HEADER, "no layers"),
-        (b"PK\3\4\0\0", "not a text file"),
+        (b"PK\3\4" + bytes(range(256)), "not a text file"),
         (TEXT.replace("stride", "strides"), "lacks stride;"),
         (TEXT + LINE, "line 3: the name 'café' is already taken"),
         (TEXT.replace(",4,", ",1.000,"), "line 2: in_channels has '1.000'"),
@@ -128,6 +129,12 @@ def test_suites_plan_the_rows_asked_for():
     assert [entry.name for entry in dense.contenders] == ["auto", "direct", "winograd"]
 
 
+def test_auto_meets_each_strategy_of_an_algorithm_that_it_weighs():
+    trial = planned(auto, "--layer", "resnet-stem", "--pass", "backprop_input")[0]
+    names = {contender.name for contender in trial.contenders}
+    assert names == {"auto", "direct", "col2im_contraction", "col2im_shards"}
+
+
 def test_an_unknown_layer_lists_the_known_ones(capsys):
     assert main(["--layer", "resnet-99"]) == 2
     assert "resnet-56" in capsys.readouterr().err
@@ -156,23 +163,28 @@ class ScriptedProcesses:
 
 def test_a_row_keeps_best_times_and_outlives_crashes_and_wrong_results():
     names = ("fastconv", "crash", "good")
-    trial = Trial("a", "b", "c", "d", [Contender(name, Host(name, 1), OnesJob()) for name in names])
+    contenders = [Contender(name, Host(name, 1), OnesJob()) for name in names]
+    trial = Trial("a", "b", {"first": "c", "second": "d"}, contenders)
     row, processes = new_row(trial), ScriptedProcesses()
     for index in range(3):
         measure(trial, row, processes, Round(index, 0.1))
     outcomes = [(result.status, result.seconds) for result in row.measurements.values()]
     assert outcomes == [("wrong", None), ("crashed", None), ("ok", 1.0)]
-    assert broken_rows([trial], [row]) == ["a/c/d: fastconv: wrong: relative error nan"]
+    assert broken_rows([trial], [row]) == [
+        "a/c/d: fastconv: wrong: relative error nan, above 1e-06"
+    ]
 
 
 @pytest.fixture
-def report():
+def results():
     def row(name, family, **times):
-        results = {
+        measurements = {
             contender: Measurement(1e9, "ok" if seconds else "crashed", seconds, 1e-7)
             for contender, seconds in times.items()
         }
-        return Row(name, family, "forward", "channels_last", results)
+        return Row(
+            name, family, {"pass_name": "forward", "data_format": "channels_last"}, measurements
+        )
 
     rows = [
         row("fast", "3x3", ours=1.0, a=9.0, b=8.0),
@@ -180,36 +192,61 @@ def report():
         row("even", "1x1", ours=1.0, a=2.0),
         row("alone", "1x1", ours=1.0, a=None),
     ]
-    return Report({"threads": "2"}, 4e9, [VERSUS], rows)
+    return Results({"threads": "2"}, 4e9, [VERSUS], rows)
 
 
-def test_ratios_are_against_the_fastest_rival_with_a_time(report):
-    ratios = [ratio_of(row, VERSUS) for row in report.rows]
+def test_ratios_are_against_the_fastest_rival_with_a_time(results):
+    ratios = [ratio_of(row, VERSUS) for row in results.rows]
     assert [(ratio.value, ratio.rival) for ratio in ratios[:2]] == [(8.0, "b"), (0.5, "a")]
     assert ratios[3] is None
 
 
-def test_summaries_count_rows_without_a_ratio(report):
-    overall = summarize("all", report.rows, VERSUS)
+def test_summaries_count_rows_without_a_ratio(results):
+    overall = summarize("all", results.rows, VERSUS)
     assert overall.geometric_mean == pytest.approx(2.0)
     assert [ratio.row.name for ratio in overall.ratios] == ["slow", "even", "fast"]
     assert overall.share_reaching(1.0) == 0.5
-    families = summarize_by("family", report.rows, VERSUS)
+    families = summarize_families(results.rows, VERSUS)
     assert [(family.group, family.rows) for family in families] == [("3x3", 2), ("1x1", 2)]
 
 
-def test_tables_show_every_row(report):
-    text = " ".join(full_text(report).split())
+def test_a_label_groups_the_rows_that_have_it(results):
+    for row, boundary in zip(results.rows, ["wrap", "fill", "wrap"], strict=False):
+        row.labels["boundary"] = boundary
+    groups = summarize_label("boundary", results.rows, VERSUS)
+    assert [(group.group, group.rows) for group in groups] == [("wrap", 2), ("fill", 1)]
+    assert "| wrap | 2 | 4.00x |" in " ".join(full_text(results).split())
+
+
+def test_tables_show_every_row(results):
+    text = " ".join(full_text(results).split())
     assert "| **all** | 3 of 4 | 2.00x | 0.50x | 8.00x | 50% |" in text
     assert "| alone/forward/channels_last | | 1.0 | 25% | 1.0e-07 | | 1000.00 ms | crashed" in text
 
 
-def test_a_saved_run_is_redrawn(report, tmp_path):
+def test_results_saved_by_version_0_1_are_read(tmp_path):
+    def measurement(seconds):
+        return {"flops": 1e9, "status": "ok", "seconds": seconds, "error": 1e-7, "note": ""}
+
+    row = {"name": "stem", "family": "3x3", "pass_name": "forward", "data_format": "channels_last"}
+    saved = {
+        "setup": {"threads": "2"},
+        "fma_limit": 4e9,
+        "comparisons": [{"title": "t", "subject": "ours", "rivals": ["a"], "threshold": 1.0}],
+        "rows": [{**row, "measurements": {"ours": measurement(1.0), "a": measurement(3.0)}}],
+    }
+    (tmp_path / "results.json").write_text(json.dumps(saved))
+    assert main(["report", str(tmp_path / "results.json")]) == 0
+    text = " ".join((tmp_path / "results.md").read_text(encoding="utf-8").split())
+    assert "| stem/forward/channels_last | 3.00x | a |" in text
+
+
+def test_a_saved_run_is_redrawn(results, tmp_path):
     path = tmp_path / "results.json"
-    report.save(path)
-    assert load_report(path) == report
+    results.save(path)
+    assert load_results(path) == results
     assert main(["report", str(path)]) == 0
-    assert (tmp_path / "results.md").read_text(encoding="utf-8") == full_text(report)
+    assert (tmp_path / "results.md").read_text(encoding="utf-8") == full_text(results)
     path.write_text("[]")
     with pytest.raises(UsageError, match="not a results file"):
-        load_report(path)
+        load_results(path)

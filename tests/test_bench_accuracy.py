@@ -1,22 +1,31 @@
 """The accuracy command: its table and its exit status."""
 
-import math
-
-import pytest
-from bench import accuracy
 from bench.__main__ import main
+from bench.report.results import load_results
+from bench.suites import accuracy
+
+COMMAND = ["accuracy", "--pass", "forward", "--threads", "1", "--seconds", "1e-6"]
 
 
-def test_both_algorithms_are_measured_where_they_apply(capsys):
-    assert main(["accuracy", "--layer", "tiny-8x8", "unet-head", "--pass", "forward"]) == 0
-    lines = capsys.readouterr().out.splitlines()[-2:]
-    pointwise, dense = (line.strip("| ").split(" | ")[3:] for line in lines)
-    assert pointwise[::2] == ["-", "-"]
-    assert all(0 < float(cell) <= 5 for cell in dense + pointwise[1::2])
+def test_both_algorithms_are_measured_where_they_apply(tmp_path, capsys):
+    assert main([*COMMAND, "--layer", "tiny-8x8", "unet-head", "--output", str(tmp_path)]) == 0
+    lines = [line for line in capsys.readouterr().out.splitlines() if line.startswith("|")]
+    header, _, *body = ([cell.strip() for cell in line.strip("|").split("|")] for line in lines)
+    assert header == ["Row", "winograd", "direct"]
+    names, winograd, direct = zip(*body, strict=True)
+    assert names == tuple(
+        f"{layer}/forward/channels_last/{values}"
+        for layer in ("unet-head", "tiny-8x8")
+        for values in ("zero-mean", "relu")
+    )
+    assert winograd[:2] == ("unsupported", "unsupported")
+    assert all(0 < float(cell) <= 5 for cell in winograd[2:] + direct)
 
 
-@pytest.mark.parametrize(("error", "status"), [(5e-6, 0), (5.1e-6, 1), (math.nan, 1)])
-def test_an_error_above_the_bound_fails(error, status, monkeypatch, capsys):
-    monkeypatch.setattr(accuracy, "errors", lambda case: {"winograd": error, "direct": 0.0})
-    assert main(["accuracy", "--layer", "tiny-8x8"]) == status
-    assert ("tiny-8x8" in capsys.readouterr().err) == bool(status)
+def test_an_error_above_the_bound_fails(tmp_path, monkeypatch, capsys):
+    assert accuracy.BOUND == 5e-6
+    monkeypatch.setattr(accuracy, "BOUND", 1e-9)  # No float32 sum is this exact.
+    assert main([*COMMAND, "--layer", "tiny-8x8", "--output", str(tmp_path)]) == 1
+    assert "error: tiny-8x8/forward/channels_last/relu: winograd: wrong" in capsys.readouterr().err
+    rows = load_results(tmp_path / "results.json").rows
+    assert [row.measurements["direct"].status for row in rows] == ["ok", "ok"]

@@ -2,15 +2,20 @@
 
 import pytest
 from bench.__main__ import main
-from bench.filters import BOUNDARIES, FilterJob
-from bench.timing import relative_error
+from bench.harness.timing import relative_error
+from bench.workloads.filters import BOUNDARIES, FilterCase, FilterJob
+
+
+def correlation(boundary):
+    keywords = {"mode": "same", "boundary": boundary}
+    return FilterJob("fastconv", FilterCase("correlate2d", "float32", ((40, 40), (5, 5)), keywords))
 
 
 @pytest.mark.parametrize("boundary", BOUNDARIES)
 def test_the_check_accepts_its_own_boundary_alone(boundary):
-    job = FilterJob("fastconv", 40, 5, boundary, "float32")
+    job = correlation(boundary)
     for other in BOUNDARIES:
-        prepared = FilterJob("fastconv", 40, 5, other, "float32").prepare()
+        prepared = correlation(other).prepare()
         error = relative_error(prepared.read(prepared.call()), job.expected())
         assert (error <= job.tolerance) == (other == boundary)
 

@@ -1,7 +1,8 @@
-"""One adapter a library, imported only in that library's own process.
+"""An adapter for each library. A peer's adapter is imported only in that peer's own process.
 
-An adapter has `start(threads)`, which returns the library's version, and `prepare(job)`, whose
-`read` gives the whole result with its axes in NCHW or OIHW order.
+An adapter has `start(threads)`, which returns the library's version. For convolutions it has
+`prepare(job)`, whose `read` gives the whole result with its axes in NCHW or OIHW order. For the
+filters suite it has `prepare_filter(case)`, which returns the call to time.
 """
 
 import importlib
@@ -12,6 +13,8 @@ from types import ModuleType
 
 @dataclass(frozen=True)
 class Peer:
+    """Another library that runs convolution layers, in the data formats that it is made for."""
+
     library: str
     modules: tuple[str, ...]
     formats: tuple[str, ...]

@@ -5,20 +5,42 @@ from collections.abc import Callable
 from typing import Any
 
 import fastconv
-from bench.cases import Array
-from bench.convolution import ConvolutionJob
-from bench.errors import UnsupportedError
-from bench.filters import FilterJob
-from bench.jobs import Prepared
+from bench.harness.jobs import Array, Prepared, UnsupportedError
+from bench.workloads.convolution.job import ConvolutionJob
+from bench.workloads.filters import FilterCase
+from fastconv import _fastconv
+from fastconv._explain import candidates
 from fastconv.compat.scipy import correlate2d
+
+ALGORITHMS: tuple[str, ...] = _fastconv.ALGORITHMS
+
+_FILTERS = {"correlate2d": correlate2d}
 
 
 def start(threads: int) -> str:
     fastconv.set_num_threads(threads)
-    return str(fastconv.__version__)
+    return f"{fastconv.__version__} ({_fastconv.get_isa()})"
 
 
 def prepare(job: ConvolutionJob) -> Prepared:
+    call = bind(job)
+    try:
+        plan = fastconv.explain(call.func, *call.args, **call.keywords)
+    except ValueError as error:
+        # An algorithm may decline a layer. Any other error is a failure of fastconv.
+        if "does not apply" not in str(error):
+            raise
+        raise UnsupportedError(str(error)) from error
+    read = functools.partial(job.case.to_channels_first, job.case.result_role)
+    return Prepared(call, read, note=plan.algorithm)
+
+
+def prepare_filter(case: FilterCase) -> Callable[[], Array]:
+    return functools.partial(_FILTERS[case.function], *case.operands(), **case.keywords)
+
+
+def bind(job: ConvolutionJob) -> functools.partial[Array]:
+    """The function for the job's pass, with new operands and the layer's options."""
     case, layer = job.case, job.case.layer
     function: Any
     arguments: tuple[Any, ...]
@@ -32,29 +54,27 @@ def prepare(job: ConvolutionJob) -> Prepared:
         else:
             function = fastconv.conv_backprop_input
             arguments = (case.operand("dy"), w, case.shape("x"))
-    options = {
-        "stride": _as_typed(layer.stride),
-        "padding": _as_typed(layer.padding),
-        "dilation": _as_typed(layer.dilation),
-        "groups": layer.groups,
-        "data_format": case.data_format,
-        "algorithm": job.algorithm,
-    }
-    try:
-        plan = fastconv.explain(function, *arguments, **options)
-    except ValueError as error:
-        if job.algorithm in ("auto", "direct"):  # These apply to every problem.
-            raise
-        raise UnsupportedError(str(error)) from error
-    return Prepared(
-        functools.partial(function, *arguments, **options),
-        functools.partial(case.to_channels_first, case.result_role),
-        note=plan.algorithm,
+    return functools.partial(
+        function,
+        *arguments,
+        stride=_as_typed(layer.stride),
+        padding=_as_typed(layer.padding),
+        dilation=_as_typed(layer.dilation),
+        groups=layer.groups,
+        data_format=case.data_format,
+        algorithm=job.algorithm,
     )
 
 
-def prepare_filter(job: FilterJob) -> Callable[[], Array]:
-    return functools.partial(correlate2d, *job.operands(), "same", job.boundary)
+def weighed_by_auto(job: ConvolutionJob) -> tuple[str, ...]:
+    """The algorithms among which the planner chooses for this job."""
+    call = bind(job)
+    return candidates(call.func, *call.args, **call.keywords)
+
+
+def strategies(algorithm: str) -> list[str]:
+    """The names that force one strategy of an algorithm. Each begins with the algorithm's name."""
+    return [name for name in ALGORITHMS if name.startswith(f"{algorithm}_")]
 
 
 def _as_typed(values: tuple[int, ...]) -> int | tuple[int, ...]:

@@ -6,8 +6,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from bench.convolution import ConvolutionJob
-from bench.jobs import Prepared
+from bench.harness.jobs import Prepared
+from bench.workloads.convolution.job import ConvolutionJob
 
 
 def start(threads: int) -> str:

@@ -6,10 +6,9 @@ import numpy as np
 import onnxruntime
 from onnx import GraphProto, helper, numpy_helper
 
-from bench.cases import Case
-from bench.convolution import ConvolutionJob
-from bench.errors import UnsupportedError
-from bench.jobs import Prepared
+from bench.harness.jobs import Prepared, UnsupportedError
+from bench.workloads.convolution.job import ConvolutionJob
+from bench.workloads.layers.cases import Case
 
 _OPTIONS = onnxruntime.SessionOptions()
 
@@ -31,7 +30,7 @@ def prepare(job: ConvolutionJob) -> Prepared:
 
 
 def open_session(graph: GraphProto) -> onnxruntime.InferenceSession:
-    # Old versions, since the onnx package is often newer than the runtime.
+    # The model asks for old versions, since the onnx package is often newer than the runtime.
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
     providers = ["CPUExecutionProvider"]
     return onnxruntime.InferenceSession(model.SerializeToString(), _OPTIONS, providers=providers)

@@ -1,12 +1,12 @@
-"""OpenCV, which enters the image filter rows alone."""
+"""OpenCV, which takes part only in the rows of the filters suite."""
 
 import functools
 from collections.abc import Callable
 
 import cv2
 
-from bench.cases import Array
-from bench.filters import FilterJob
+from bench.harness.jobs import Array, UnsupportedError
+from bench.workloads.filters import FilterCase
 
 _BORDERS = {"fill": cv2.BORDER_CONSTANT, "symm": cv2.BORDER_REFLECT}
 
@@ -16,6 +16,17 @@ def start(threads: int) -> str:
     return str(cv2.__version__)
 
 
-def prepare_filter(job: FilterJob) -> Callable[[], Array]:
-    image, kernel = job.operands()
-    return functools.partial(cv2.filter2D, image, -1, kernel, borderType=_BORDERS[job.boundary])
+def prepare_filter(case: FilterCase) -> Callable[[], Array]:
+    if case.function not in _FILTERS:
+        raise UnsupportedError(f"no counterpart of {case.function}")
+    return _FILTERS[case.function](*case.operands(), **case.keywords)
+
+
+def _correlate2d(image: Array, kernel: Array, mode: str, boundary: str) -> Callable[[], Array]:
+    if mode != "same":
+        raise UnsupportedError("filter2D always keeps the size of the image")
+    return functools.partial(cv2.filter2D, image, -1, kernel, borderType=_BORDERS[boundary])
+
+
+# Each takes the original function's arguments and returns the call to time.
+_FILTERS = {"correlate2d": _correlate2d}

@@ -5,11 +5,9 @@ from typing import Any
 
 import tensorflow as tf
 
-from bench.cases import Array
-from bench.convolution import ConvolutionJob
-from bench.errors import UnsupportedError
-from bench.jobs import Prepared
-from bench.layers import Layer
+from bench.harness.jobs import Array, Prepared, UnsupportedError
+from bench.workloads.convolution.job import ConvolutionJob
+from bench.workloads.layers.geometry import Layer
 
 _OPERATIONS = {
     "2d": ("Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter"),

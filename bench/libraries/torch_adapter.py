@@ -5,9 +5,8 @@ from collections.abc import Callable
 
 import torch
 
-from bench.cases import Array
-from bench.convolution import ConvolutionJob
-from bench.jobs import Prepared
+from bench.harness.jobs import Array, Prepared
+from bench.workloads.convolution.job import ConvolutionJob
 
 
 def start(threads: int) -> str:
@@ -38,7 +37,8 @@ def prepare(job: ConvolutionJob) -> Prepared:
     if case.pass_name == "forward":
         return Prepared(functools.partial(torch.convolution, x, w, None, *geometry), read)
 
-    # What autograd calls. The wrappers in torch.nn.grad lose the memory format and copy.
+    # PyTorch's autograd calls this operation. The wrappers in torch.nn.grad would lose the memory
+    # format and make copies.
     backward: Callable[..., list[torch.Tensor]] = torch.ops.aten.convolution_backward.default
     index = int(case.pass_name == "backprop_filter")
     wanted = (index == 0, index == 1, False)

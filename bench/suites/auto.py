@@ -1,14 +1,13 @@
-"""The choice of "auto" against each named algorithm that it may choose."""
+"""The choice of "auto" against each algorithm that it weighed."""
 
 import argparse
+from dataclasses import replace
 
-from bench import selection
-from bench.cases import Case
-from bench.convolution import ConvolutionJob, trial
-from bench.jobs import Contender, Host, Trial
-from bench.results import WITHIN_TEN_PERCENT, Comparison
-
-_STRATEGIES = ["col2im_contraction", "col2im_shards"]
+from bench.harness.jobs import Contender, Host, Trial
+from bench.libraries.fastconv_adapter import ALGORITHMS, strategies, weighed_by_auto
+from bench.report.results import WITHIN_TEN_PERCENT, Comparison
+from bench.workloads.convolution.job import ConvolutionJob, trial
+from bench.workloads.layers import selection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,22 +19,17 @@ def plan(options: argparse.Namespace) -> tuple[list[Trial], list[Comparison]]:
     host = Host("fastconv", options.threads)
     trials = []
     for case in selection.selected_cases(options):
+        job = ConvolutionJob("fastconv", case, "auto", options.packed)
         contenders = [
-            Contender(name, host, ConvolutionJob("fastconv", case, name, options.packed))
-            for name in ["auto", *candidates(case)]
+            Contender(name, host, replace(job, algorithm=name)) for name in ["auto", *_rivals(job)]
         ]
         trials.append(trial(case, contenders))
     title = f"auto against the best algorithm{', packed' if options.packed else ''}"
-    rivals = ["direct", "winograd", *_STRATEGIES]
+    rivals = [name for name in ALGORITHMS if name != "auto"]
     return trials, [Comparison(title, "auto", rivals, WITHIN_TEN_PERCENT)]
 
 
-def candidates(case: Case) -> list[str]:
-    """The algorithms that "auto" is documented to choose from."""
-    layer, names = case.layer, ["direct"]
-    narrowest = min(layer.in_channels, layer.out_channels) // layer.groups
-    if case.dtype != "float64" and narrowest >= 16:
-        names.append("winograd")
-    if case.pass_name == "backprop_input":
-        names += _STRATEGIES
-    return names
+def _rivals(job: ConvolutionJob) -> list[str]:
+    """An algorithm with strategies enters once for each, since "auto" also chooses among those."""
+    names = [name for weighed in weighed_by_auto(job) for name in strategies(weighed) or [weighed]]
+    return sorted(names, key=ALGORITHMS.index)

@@ -2,14 +2,15 @@
 
 import argparse
 
-from bench import selection
-from bench.cases import Case
-from bench.convolution import ConvolutionJob, fastconv_contender, trial
-from bench.jobs import Contender, Host, Trial
+from bench.harness.jobs import Contender, Host, Trial
 from bench.libraries import PEERS
-from bench.results import WITHIN_TEN_PERCENT, Comparison
+from bench.libraries.fastconv_adapter import strategies
+from bench.report.results import WITHIN_TEN_PERCENT, Comparison
+from bench.workloads.convolution.job import ConvolutionJob, fastconv_contender, trial
+from bench.workloads.layers import selection
+from bench.workloads.layers.cases import Case
 
-_STRATEGIES = ["col2im_contraction", "col2im_shards"]
+_STRATEGIES = strategies("col2im")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +36,7 @@ def plan(options: argparse.Namespace) -> tuple[list[Trial], list[Comparison]]:
 
 
 def is_comparable(case: Case) -> bool:
-    """Whether TensorFlow's kernel takes the case, and call overhead does not decide it."""
+    """Whether TensorFlow's kernel takes the case, and the case is large enough to time it."""
     layer = case.layer
     plain = layer.rank == 2 and layer.groups == 1 and max(layer.dilation) == 1
     gradient = case.pass_name == "backprop_input" and case.channels_last

@@ -2,12 +2,13 @@
 
 import argparse
 
-from bench import selection
-from bench.convolution import ConvolutionJob, fastconv_contender, trial
-from bench.errors import UsageError
-from bench.jobs import Contender, Host, Trial
+from bench import UsageError
+from bench.harness.jobs import Contender, Host, Trial
 from bench.libraries import PEERS
-from bench.results import Comparison
+from bench.libraries.fastconv_adapter import ALGORITHMS
+from bench.report.results import Comparison
+from bench.workloads.convolution.job import ConvolutionJob, fastconv_contender, trial
+from bench.workloads.layers import selection
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,8 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--peer", nargs="+", action="extend", choices=[*PEERS, "none"], help="(all installed)"
     )
-    parser.add_argument("--algorithm", choices=selection.ALGORITHMS, default="auto")
-    parser.add_argument("--packed", action="store_true", help="also time PackedFilter, apart")
+    parser.add_argument("--algorithm", choices=ALGORITHMS, default="auto")
+    parser.add_argument("--packed", action="store_true", help="also time PackedFilter")
 
 
 def plan(options: argparse.Namespace) -> tuple[list[Trial], list[Comparison]]:

@@ -3,14 +3,14 @@
 import argparse
 from collections.abc import Callable, Iterator
 
-from bench.cases import FORMATS, Case
-from bench.convolution import ConvolutionJob
-from bench.errors import UsageError
-from bench.jobs import Contender, Host, Job, Trial
+from bench import UsageError
+from bench.harness.jobs import Contender, Host, Job, Trial
 from bench.libraries import PEERS
-from bench.networks import passes
-from bench.networks.summed import SummedJob
-from bench.results import Comparison
+from bench.report.results import Comparison
+from bench.workloads.convolution.job import ConvolutionJob
+from bench.workloads.layers.cases import FORMATS, Case
+from bench.workloads.networks import passes
+from bench.workloads.networks.summed import SummedJob
 
 _NETWORKS = ("unet", "resnet18")
 _RIVALS = ["torch", "torch-channels-last", "torch-channels-first", "onnxruntime"]
@@ -33,7 +33,8 @@ def plan(options: argparse.Namespace) -> tuple[list[Trial], list[Comparison]]:
             if library == "fastconv" or PEERS[library].installed
         ]
         if network in (options.network or _NETWORKS):
-            trials.append(Trial(f"{network}-{family}", family, pass_name, data_format, contenders))
+            labels = {"pass_name": pass_name, "data_format": data_format}
+            trials.append(Trial(f"{network}-{family}", family, labels, contenders))
     return trials, [
         Comparison("U-Net's convolutions, one training step", "training", _RIVALS, 1.8),
         Comparison("ResNet-18's convolutions, batch 1", "inference", _RIVALS, 1.5),
@@ -44,7 +45,7 @@ def plan(options: argparse.Namespace) -> tuple[list[Trial], list[Comparison]]:
 
 def _rows() -> Iterator[tuple[str, str, str, str, list[_Entry]]]:
     try:  # Only this command needs the examples' libraries.
-        from bench.networks.whole import InferenceJob, TrainingJob
+        from bench.workloads.networks.whole import InferenceJob, TrainingJob
     except ModuleNotFoundError as error:
         raise UsageError(f"{error}: pip install '.[bench,examples]'") from error
 
@@ -53,7 +54,8 @@ def _rows() -> Iterator[tuple[str, str, str, str, list[_Entry]]]:
         yield "unet", "convolutions", "training", data_format, entries
     yield "unet", "whole", "training", "channels_first", _whole(TrainingJob)
 
-    # Taken apart, its convolutions would each pay for two changes of layout that a network avoids.
+    # ONNX Runtime runs the whole network in every row. If it ran the convolutions one by one,
+    # each would pay for two changes of layout that it avoids within a network.
     runtime: _Entry = ("onnxruntime", "onnxruntime", InferenceJob("onnxruntime", "channels_first"))
     for data_format in FORMATS:
         entries = _summed("inference", passes.resnet_inference(data_format), packed=True)
@@ -69,6 +71,6 @@ def _summed(subject: str, cases: tuple[Case, ...], packed: bool) -> list[_Entry]
 
 
 def _whole(job: Callable[[str, str], Job]) -> list[_Entry]:
-    """Each example has one format, so PyTorch may choose its own as well."""
+    """The example runs in the format that suits it, so PyTorch is timed in both."""
     peers = [(f"torch-{name.replace('_', '-')}", "torch", job("torch", name)) for name in FORMATS]
     return [("example", "fastconv", job("fastconv", "")), *peers]

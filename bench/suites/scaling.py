@@ -3,13 +3,14 @@
 import argparse
 from dataclasses import replace
 
-from bench import selection
-from bench.cases import Case
-from bench.convolution import fastconv_contender, trial
-from bench.errors import UsageError
-from bench.jobs import Contender, Trial
-from bench.layers import Layer
-from bench.results import WITHIN_TEN_PERCENT, Comparison
+from bench import UsageError
+from bench.harness.jobs import Contender, Trial
+from bench.libraries.fastconv_adapter import ALGORITHMS
+from bench.report.results import WITHIN_TEN_PERCENT, Comparison
+from bench.workloads.convolution.job import fastconv_contender, trial
+from bench.workloads.layers import selection
+from bench.workloads.layers.cases import Case
+from bench.workloads.layers.geometry import Layer
 
 _ONE_PRODUCT = Layer("one-product", "overhead", 1, 1, (1, 1), 1, (1, 1), (1, 1), (0, 0), (1, 1), 1)
 _COMPARISONS = {
@@ -29,7 +30,7 @@ _COMPARISONS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     selection.add_arguments(parser)
     parser.add_argument("--check", nargs="+", action="extend", choices=_COMPARISONS, help="(all)")
-    parser.add_argument("--algorithm", choices=selection.ALGORITHMS, default="auto")
+    parser.add_argument("--algorithm", choices=ALGORITHMS, default="auto")
 
 
 def plan(options: argparse.Namespace) -> tuple[list[Trial], list[Comparison]]:

@@ -3,20 +3,18 @@
 import functools
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bench.layers import Layer
-
-Array = NDArray[Any]
+from bench.harness.jobs import Array
+from bench.workloads.layers.geometry import Layer
 
 PASSES = ("forward", "backprop_input", "backprop_filter")
 FORMATS = ("channels_last", "channels_first")
+VALUES = ("zero-mean", "relu")
 
 # Operands repeat a block of random values, which is far quicker than drawing them all.
-# Distinct primes keep the repeats out of step with every axis and with one another.
+# The lengths are distinct primes, so the repeats line up neither with an axis nor with each other.
 _PERIODS = {"x": 1_000_003, "w": 1_000_033, "dy": 1_000_037}
 
 

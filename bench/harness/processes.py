@@ -1,4 +1,8 @@
-"""One process a library, stopped except while it answers, since idle thread pools spin."""
+"""Runs each library in a process of its own.
+
+A process is stopped except while it answers a request. Otherwise its idle threads would spin and
+slow down the library that is being timed.
+"""
 
 import multiprocessing
 import os
@@ -8,14 +12,15 @@ import sys
 from pathlib import Path
 from typing import IO, Any
 
-from bench.errors import UsageError
-from bench.jobs import Host
+from bench import UsageError
+from bench.harness.jobs import Host
 
 _ENVIRONMENT = {
-    # Freed results stay in the heap; otherwise page faults decide rows.
+    # These keep freed results in the heap. Otherwise every call would get fresh pages from the
+    # system, and the page faults could take longer than the call's own work.
     "MALLOC_MMAP_THRESHOLD_": "1073741824",
     "MALLOC_TRIM_THRESHOLD_": "4294967296",
-    "OPENBLAS_NUM_THREADS": "1",  # NumPy's own pool has no part in any row.
+    "OPENBLAS_NUM_THREADS": "1",  # No row uses NumPy's BLAS threads, which would only spin.
 }
 _IMPORT_TIMEOUT = 180.0
 
@@ -31,13 +36,13 @@ class RequestError(Exception):
 class _Process:
     def __init__(self, host: Host, log: IO[bytes]) -> None:
         self._connection, theirs = multiprocessing.Pipe()
-        root = str(Path(__file__).resolve().parent.parent)
+        root = str(Path(__file__).resolve().parents[2])
         environment = {**os.environ, **_ENVIRONMENT, **dict(host.environment)}
         environment["OMP_NUM_THREADS"] = str(host.threads)
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [root, os.getenv("PYTHONPATH")]))
         with theirs:
             self._child = subprocess.Popen(
-                [sys.executable, "-m", "bench.worker", str(theirs.fileno())],
+                [sys.executable, "-m", "bench.harness.worker", str(theirs.fileno())],
                 env=environment,
                 pass_fds=[theirs.fileno()],
                 stdin=subprocess.DEVNULL,

@@ -1,5 +1,6 @@
-"""The ratio of every row, one line a layer, grouped by family."""
+"""Draws the ratio of every row, with a line for each name and a panel for each family."""
 
+import itertools
 import math
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from bench.results import Comparison, Report
-from bench.summary import Ratio, Summary, summarize, summarize_by
+from bench.report.results import Comparison, Results, Row
+from bench.report.summary import Ratio, Summary, summarize, summarize_families
 
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00")
@@ -17,43 +18,51 @@ _MARKERS = ("o", "D", "s")
 _TICKS = (0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 1, 1.5, 2, 3, 4, 6, 10, 20, 50, 100)
 
 
-def draw_chart(report: Report, comparison: Comparison, path: Path) -> None:
+def draw_chart(results: Results, comparison: Comparison, path: Path) -> None:
     """The comparison must have at least one ratio."""
-    overall = summarize("all", report.rows, comparison)
-    families = [entry for entry in summarize_by("family", report.rows, comparison) if entry.ratios]
-    passes = dict.fromkeys(row.pass_name for row in report.rows)
-    formats = dict.fromkeys(row.data_format for row in report.rows)
-    colours = dict(zip(passes, _COLOURS, strict=False))
-    markers = dict(zip(formats, _MARKERS, strict=False))
+    overall = summarize("all", results.rows, comparison)
+    families = [family for family in summarize_families(results.rows, comparison) if family.ratios]
+    colours = _assign(_COLOURS, [_label(row, 0) for row in results.rows])
+    markers = _assign(_MARKERS, [_label(row, 1) for row in results.rows])
+    # Colours sit a little apart within a line, so that equal ratios do not hide one another.
+    spacing = min(0.2, 0.8 / len(colours))
     heights = [len({ratio.row.name for ratio in family.ratios}) + 0.4 for family in families]
 
     figure = Figure(figsize=(9, 1.7 + 0.25 * sum(heights)), layout="constrained")
     figure.get_layout_engine().set(h_pad=0.02, hspace=0)  # type: ignore[union-attr, call-arg]
     panels = figure.subplots(len(families), sharex=True, squeeze=False, height_ratios=heights)[:, 0]
     for panel, family in zip(panels, families, strict=True):
-        names = list(dict.fromkeys(row.name for row in report.rows if _shown(row.name, family)))
+        names = list(dict.fromkeys(row.name for row in results.rows if _shown(row.name, family)))
         _draw_frame(panel, family, names)
         for ratio in family.ratios:
-            # Passes sit a little apart, so that equal ratios do not hide one another.
-            offset = 0.2 * (list(passes).index(ratio.row.pass_name) - (len(passes) - 1) / 2)
-            style = _style(colours[ratio.row.pass_name], markers[ratio.row.data_format])
+            first, second = _label(ratio.row, 0), _label(ratio.row, 1)
+            offset = spacing * (list(colours).index(first) - (len(colours) - 1) / 2)
+            style = _style(colours[first], markers[second])
             panel.plot(ratio.value, names.index(ratio.row.name) + offset, **style)
     _draw_scale(panels[-1], overall.ratios)
 
-    setup = ", ".join(report.setup[key] for key in ("CPU", "dtype") if key in report.setup)
+    setup = ", ".join(results.setup[key] for key in ("CPU", "dtype") if key in results.setup)
     figure.suptitle(
         f"{comparison.title}: {overall.geometric_mean:.2f}x\n"
         f"geometric mean of {len(overall.ratios)} rows; {setup}, "
-        f"threads: {report.setup.get('threads')}",
+        f"threads: {results.setup.get('threads')}",
         fontsize=11,
     )
     styles = {name: _style(colour, "s") for name, colour in colours.items()}
     styles |= {name: _style("#555555", marker) for name, marker in markers.items()}
-    handles = [Line2D([], [], label=name, **style) for name, style in styles.items()]
-    figure.legend(
-        handles=handles, loc="outside lower center", ncols=len(handles), frameon=False, fontsize=9
-    )
+    handles = [Line2D([], [], label=name, **style) for name, style in styles.items() if name]
+    figure.legend(handles=handles, loc="outside lower center", ncols=5, frameon=False, fontsize=9)
     figure.savefig(path, dpi=130)
+
+
+def _label(row: Row, position: int) -> str:
+    values = list(row.labels.values())
+    return values[position] if position < len(values) else ""
+
+
+def _assign(choices: tuple[str, ...], values: list[str]) -> dict[str, str]:
+    """Gives each distinct value a choice, and starts again when the choices run out."""
+    return dict(zip(dict.fromkeys(values), itertools.cycle(choices)))
 
 
 def _shown(name: str, family: Summary) -> bool:

@@ -7,7 +7,7 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_weights
 
-from bench.cases import Array
+from bench.harness.jobs import Array
 
 
 def tensor(array: Array, data_format: str = "channels_first") -> Tensor:

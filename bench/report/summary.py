@@ -1,9 +1,10 @@
 """Ratios of rows, and their geometric means."""
 
 import statistics
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench.results import Comparison, Row
+from bench.report.results import Comparison, Row
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,8 @@ class Ratio:
 class Summary:
     group: str
     rows: int
-    ratios: list[Ratio]  # Worst first. Fewer than `rows` where a side has no time.
+    # The worst comes first. A row has no ratio if the subject or all its rivals have no time.
+    ratios: list[Ratio]
 
     @property
     def geometric_mean(self) -> float:
@@ -29,9 +31,13 @@ class Summary:
 
 
 def ratio_of(row: Row, comparison: Comparison) -> Ratio | None:
-    speeds = {name: result.speed for name, result in row.measurements.items() if result.speed}
+    speeds = {
+        name: measurement.speed
+        for name, measurement in row.measurements.items()
+        if measurement.speed
+    }
     rivals = [name for name in comparison.rivals if name in speeds]
-    if comparison.subject not in speeds or not rivals:
+    if comparison.quantity != "speed" or comparison.subject not in speeds or not rivals:
         return None
     fastest = max(rivals, key=speeds.__getitem__)
     return Ratio(row, speeds[comparison.subject] / speeds[fastest], fastest)
@@ -44,10 +50,21 @@ def summarize(group: str, rows: list[Row], comparison: Comparison) -> Summary:
     return Summary(group, len(entered), sorted(ratios, key=lambda ratio: ratio.value))
 
 
-def summarize_by(attribute: str, rows: list[Row], comparison: Comparison) -> list[Summary]:
-    """One summary for each value of a row's attribute, in order of appearance."""
+def summarize_families(rows: list[Row], comparison: Comparison) -> list[Summary]:
+    return _summarize_groups(lambda row: row.family, rows, comparison)
+
+
+def summarize_label(label: str, rows: list[Row], comparison: Comparison) -> list[Summary]:
+    labelled = [row for row in rows if label in row.labels]
+    return _summarize_groups(lambda row: row.labels[label], labelled, comparison)
+
+
+def _summarize_groups(
+    group_of: Callable[[Row], str], rows: list[Row], comparison: Comparison
+) -> list[Summary]:
+    """One summary for each group, in order of appearance."""
     groups: dict[str, list[Row]] = {}
     for row in rows:
-        groups.setdefault(getattr(row, attribute), []).append(row)
+        groups.setdefault(group_of(row), []).append(row)
     summaries = [summarize(group, members, comparison) for group, members in groups.items()]
     return [summary for summary in summaries if summary.rows]

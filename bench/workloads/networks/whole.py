@@ -7,28 +7,28 @@ import autograd
 import numpy as np
 from examples import resnet, unet
 
-from bench.cases import Array
-from bench.jobs import Prepared
-from bench.networks import passes
+from bench.harness.jobs import Array, Prepared
+from bench.workloads.networks import passes
 
 Arrays = dict[str, Array]
 
 
 @dataclass(frozen=True)
 class TrainingJob:
-    """The U-Net's loss and gradients. `data_format` concerns PyTorch alone."""
+    """The U-Net's loss and gradients. Only PyTorch reads `data_format`."""
 
     library: str
     data_format: str
     flops = float(sum(case.layer.flops for case in passes.unet_training("channels_first")))
-    # Rounding moves a few values across a ReLU's corner, and each changes the gradient by a step.
+    # Rounding changes the sign of a few inputs to a ReLU. Its derivative then jumps between 0 and
+    # 1, so the gradients differ by much more than the rounding itself.
     tolerance = 1e-2
 
     def prepare(self) -> Prepared:
         operands = training_operands()
         if self.library == "fastconv":
             return Prepared(functools.partial(autograd.grad(unet.loss), *operands), _sample)
-        from bench.networks import torch_networks
+        from bench.workloads.networks import torch_networks
 
         step = torch_networks.unet_gradients(*operands, self.data_format)
         return Prepared(step, _sample)
@@ -39,7 +39,7 @@ class TrainingJob:
 
 @dataclass(frozen=True)
 class InferenceJob:
-    """ResNet-18's logits. `data_format` concerns PyTorch alone."""
+    """ResNet-18's logits. Only PyTorch reads `data_format`."""
 
     library: str
     data_format: str
@@ -51,10 +51,10 @@ class InferenceJob:
         if self.library == "fastconv":
             return Prepared(functools.partial(resnet.ResNet18(weights), x), lambda pair: pair[0])
         if self.library == "onnxruntime":
-            from bench.networks import onnx_network
+            from bench.workloads.networks import onnx_network
 
             return onnx_network.prepare_resnet(weights, x)
-        from bench.networks import torch_networks
+        from bench.workloads.networks import torch_networks
 
         network = torch_networks.resnet18(weights, self.data_format)
         picture = torch_networks.tensor(np.moveaxis(x, -1, 1), self.data_format)

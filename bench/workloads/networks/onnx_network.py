@@ -7,8 +7,7 @@ import numpy as np
 from examples import resnet
 from onnx import TensorProto, helper, numpy_helper
 
-from bench.cases import Array
-from bench.jobs import Prepared
+from bench.harness.jobs import Array, Prepared
 from bench.libraries.onnxruntime_adapter import open_session
 
 

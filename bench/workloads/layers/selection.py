@@ -5,18 +5,17 @@ import fnmatch
 import functools
 from pathlib import Path
 
-from bench.cases import FORMATS, PASSES, Case
-from bench.errors import UsageError
-from bench.layer_file import read_layers
-from bench.layers import Layer
+from bench import UsageError
+from bench.workloads.layers.cases import FORMATS, PASSES, VALUES, Case
+from bench.workloads.layers.geometry import Layer
+from bench.workloads.layers.layer_file import read_layers
 
-ALGORITHMS = ("auto", "direct", "winograd", "col2im", "col2im_contraction", "col2im_shards")
+_DEFAULT_FILE = Path(__file__).parents[2] / "layers.csv"
 
 
 def add_row_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("rows")
-    default = Path(__file__).with_name("layers.csv")
-    group.add_argument("--csv", type=Path, default=default, help="layers (bench/layers.csv)")
+    group.add_argument("--csv", type=Path, default=_DEFAULT_FILE, help="layers (bench/layers.csv)")
     add = functools.partial(group.add_argument, nargs="+", action="extend")
     add("--layer", metavar="NAME", help="names, or patterns such as 'resnet-*'")
     add("--family", metavar="NAME")
@@ -30,7 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--dtype", choices=("float32", "float64", "float16"), default="float32")
     group.add_argument(
         "--values",
-        choices=("zero-mean", "relu"),
+        choices=VALUES,
         default="zero-mean",
         help="relu sets the negative half of x and dy to zero",
     )

@@ -4,7 +4,8 @@ import functools
 
 import numpy as np
 
-from bench.cases import Array, Case
+from bench.harness.jobs import Array
+from bench.workloads.layers.cases import Case
 
 # A filter gradient's sums run over the whole batch, so it can afford fewer samples.
 _SAMPLE_COUNTS = {"forward": 256, "backprop_input": 256, "backprop_filter": 64}
@@ -41,7 +42,8 @@ def _positions(case: Case) -> Array:
     shape = np.array(_result_shape(case))
     count = _SAMPLE_COUNTS[case.pass_name]
     positions = np.random.default_rng(0).integers(shape, size=(count, len(shape)))
-    positions[0], positions[1] = 0, shape - 1  # Corners meet the padding and the partial tiles.
+    # Two corners are always checked, since padding and partial tiles make mistakes likely there.
+    positions[0], positions[1] = 0, shape - 1
     return positions
 
 

@@ -1,10 +1,16 @@
-"""What a suite hands to the timing machinery, which knows nothing about convolutions."""
+"""What a suite hands to the harness: trials, their contenders, and the job that each one runs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from bench.cases import Array
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class UnsupportedError(Exception):
+    """A library has no correct way to run this job."""
 
 
 @dataclass(frozen=True)
@@ -27,15 +33,15 @@ class Job(Protocol):
         """The relative L2 error above which a result is wrong."""
 
     def prepare(self) -> Prepared:
-        """Runs in the library's process."""
+        """Makes the operands and the call. This runs in the library's process."""
 
     def expected(self) -> Array:
-        """What `Prepared.read` should give. Runs in the main process."""
+        """What `Prepared.read` should give. This runs in the main process."""
 
 
 @dataclass(frozen=True)
 class Host:
-    """A process: contenders with equal hosts share one."""
+    """Describes a library's process. Contenders with equal hosts share one process."""
 
     library: str
     threads: int
@@ -44,6 +50,8 @@ class Host:
 
 @dataclass(frozen=True)
 class Contender:
+    """One of the calls that are timed side by side in a row."""
+
     name: str
     host: Host
     job: Job
@@ -51,10 +59,12 @@ class Contender:
 
 @dataclass(frozen=True)
 class Trial:
-    """One row to measure."""
+    """A row that has yet to be measured. `name`, `family` and `labels` are those of its `Row`.
+
+    The first contender is fastconv's own call, which the tables describe in most detail.
+    """
 
     name: str
     family: str
-    pass_name: str
-    data_format: str
+    labels: dict[str, str]
     contenders: list[Contender]

@@ -1,6 +1,5 @@
 """Reads a table of layers, as people and spreadsheets save it."""
 
-import codecs
 import csv
 import dataclasses
 import io
@@ -8,17 +7,24 @@ import re
 from decimal import Decimal
 from pathlib import Path
 
-from bench.errors import UsageError
-from bench.layers import Layer
+import charset_normalizer
+
+from bench import UsageError
+from bench.workloads.layers.geometry import Layer
 
 COLUMNS = tuple(field.name for field in dataclasses.fields(Layer))
 DELIMITERS = ",;\t|"
+# Editors and Excel write these. A table has too few words to tell more code pages apart.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 def read_layers(path: Path) -> list[Layer]:
     """The file's layers. Titles, blank lines, `#` comments and extra columns are skipped."""
     try:
-        header, records = _find_table(_decode(path.read_bytes()))
+        text = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS).best()
+        if text is None:
+            raise ValueError("not a text file in a known encoding; save it as CSV in UTF-8")
+        header, records = _find_table(str(text))
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}") from error
     except (ValueError, csv.Error) as error:
@@ -41,23 +47,12 @@ def read_layers(path: Path) -> list[Layer]:
     return list(layers.values())
 
 
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16")
-    if b"\0" in data:
-        raise ValueError("not a text file; save it as CSV in UTF-8")
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return data.decode("cp1252")  # What Excel writes on Western Windows.
-
-
 def _column_names(cells: list[str]) -> list[str]:
     return [re.sub(r"[\s-]+", "_", cell.lower()) for cell in cells]
 
 
 def _find_table(text: str) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """The header, under whichever delimiter reveals it, and the numbered records below."""
+    """Tries each delimiter until a header appears. Returns it and the numbered records below."""
     fewest_missing = list(COLUMNS)
     for delimiter in DELIMITERS:
         lines = io.StringIO(text, newline=None)

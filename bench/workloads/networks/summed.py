@@ -1,4 +1,7 @@
-"""Many convolutions as one timed call, so that each finds the caches as in a network."""
+"""Many convolutions as one timed call.
+
+Each one then finds the CPU's caches as the layer before left them, as it would in a network.
+"""
 
 import functools
 import math
@@ -8,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from bench import reference
-from bench.cases import Array, Case
-from bench.convolution import ConvolutionJob
-from bench.jobs import Prepared
+from bench.harness.jobs import Array, Prepared
+from bench.workloads.convolution import reference
+from bench.workloads.convolution.job import ConvolutionJob
+from bench.workloads.layers.cases import Case
 
 _expected = functools.cache(reference.expected)  # Layers repeat, and contenders share them.
 
@@ -41,7 +44,7 @@ class SummedJob:
         return self._joined(_expected(part.case) for part in self.parts)
 
     def _joined(self, samples: Iterable[Array]) -> Array:
-        """Brought to one scale, so that long sums do not hide an error in short ones."""
+        """Joins the samples on one scale, so that long sums do not hide an error in short ones."""
         pairs = zip(samples, self.parts, strict=True)
         return np.concatenate([values / math.sqrt(_terms(part.case)) for values, part in pairs])
 

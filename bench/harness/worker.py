@@ -9,9 +9,7 @@ import traceback
 from multiprocessing.connection import Connection
 
 from bench import libraries
-from bench.cases import Array
-from bench.errors import UnsupportedError
-from bench.jobs import Host, Job, Prepared
+from bench.harness.jobs import Array, Host, Job, Prepared, UnsupportedError
 
 
 class Worker:
@@ -24,17 +22,17 @@ class Worker:
         version: str = libraries.load(host.library).start(host.threads)
         return version
 
-    def prepare(self, job: Job) -> tuple[Array, str, float]:
-        """Makes the first call. Returns the values to check, the job's note and the time."""
+    def prepare(self, job: Job, check: bool) -> tuple[Array | None, str, float]:
+        """Makes the first call. Returns the values to check if asked, the note and the time."""
         prepared = job.prepare()
         begin = time.perf_counter()
         result = prepared.call()
         elapsed = time.perf_counter() - begin
         self._prepared = prepared
-        return prepared.read(result), prepared.note, elapsed
+        return prepared.read(result) if check else None, prepared.note, elapsed
 
     def best_time(self, seconds: float) -> float:
-        """The best of the calls that fit in `seconds`, and of one at least."""
+        """Repeats the call for `seconds`, but at least once, and returns its shortest time."""
         assert self._prepared is not None
         call, clock = self._prepared.call, time.perf_counter
         best, end, deadline = math.inf, -math.inf, clock() + seconds
@@ -53,7 +51,7 @@ class Worker:
         self._prepared = None
 
     def fma_limit(self, threads: int) -> float:
-        """Float32 operations a second."""
+        """The most float32 operations that this many threads can do in a second."""
         from fastconv._fastconv import fma_loop  # Peers' processes never import fastconv.
 
         iterations, rates = 1000, list[float]()
@@ -61,7 +59,7 @@ class Worker:
             begin = time.perf_counter()
             operations = fma_loop(iterations, threads)
             elapsed = time.perf_counter() - begin
-            if elapsed < 0.01:  # Too short to hide the waking of threads.
+            if elapsed < 0.01:  # In so short a loop, waking the threads would distort the rate.
                 iterations *= 2
             else:
                 rates.append(operations / elapsed)
@@ -85,6 +83,7 @@ def serve(connection: Connection) -> None:
 
 
 if __name__ == "__main__":
-    # The system hangs up on a stopped process group that loses its parent, so none is left behind.
+    # When a stopped process group loses its parent, the system sends it SIGHUP. With a group of
+    # its own, a worker therefore ends even if the main process is killed.
     os.setpgid(0, 0)
     serve(Connection(int(sys.argv[1])))

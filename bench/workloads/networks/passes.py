@@ -1,7 +1,7 @@
 """Every convolution that a step of each network runs."""
 
-from bench.cases import PASSES, Case
-from bench.layers import Layer
+from bench.workloads.layers.cases import PASSES, Case
+from bench.workloads.layers.geometry import Layer
 
 UNET_WIDTH = 64
 UNET_DEPTH = 3
@@ -18,7 +18,8 @@ def unet_training(data_format: str) -> tuple[Case, ...]:
         layers += block
         if level < UNET_DEPTH:
             down = _layer(UNET_BATCH, channels, size, 2 * channels, 3, stride=2)
-            # A transposed convolution has the same three passes as the one whose adjoint it is.
+            # The transposed convolution is listed as the strided one that it transposes. Both run
+            # the same three passes, with the forward pass and the input gradient swapped.
             up = _layer(UNET_BATCH, channels, size, 2 * channels, 2, stride=2)
             layers += [down, up, *block]
     return tuple(

@@ -1,0 +1,1 @@
+"""Runs, checks and times the jobs that a suite gives it, whatever they compute."""

@@ -1,0 +1,1 @@
+"""Convolution layers: their geometry, their operands, their files and their options."""
