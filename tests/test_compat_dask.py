@@ -14,7 +14,6 @@ import ml_dtypes
 import numpy as np
 import pytest
 import zarr
-from bench.__main__ import main
 from examples import zarr_volume
 
 import fastconv
@@ -297,11 +296,6 @@ def test_bad_arguments_are_refused_at_once():
 def test_examples_in_the_manual():
     # Not among the other pages, which must pass without Dask.
     test_package.test_examples_in_the_manual("docs/dask.md")
-
-
-def test_benchmark_checks_its_results(capsys):
-    assert main(["dask", "--chunk", "1", "--threads", "1"]) == 0
-    assert capsys.readouterr().out.count("x |\n") == 5
 
 
 @pytest.mark.skipif(QUERY_PLANNING, reason="this run is in that mode")

@@ -8,8 +8,8 @@ import sys
 import autograd
 import numpy as np
 import pytest
-from bench.networks import passes, whole
 from bench.suites import networks
+from bench.workloads.networks import passes, whole
 from examples import resnet, unet
 from PIL import Image
 from safetensors.numpy import save_file

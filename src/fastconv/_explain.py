@@ -3,13 +3,14 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
 from . import _operations, _problem
 from ._arguments import Options, show
 from ._arrays import as_bias, readable
 from ._call import prepare
 from ._execute import operands
+from ._fastconv import Operation
 from ._results import check_out
 from ._types import Array, Pairs, Shape
 
@@ -57,10 +58,17 @@ class Plan:
         return "\n".join(f"{name:<16} {v}" for name, v in values.items() if v is not None)
 
 
-def explain(
-    function: Callable[_Parameters, Array], /, *args: _Parameters.args, **kwargs: _Parameters.kwargs
-) -> Plan:
-    """Check the call `function(*args, **kwargs)` and return its Plan. Nothing is computed."""
+def planned(function: Callable[..., Array], /, *args: object, **kwargs: object) -> "Operation":
+    return _checked(function, args, kwargs).operation
+
+
+def candidates(
+    function: Callable[..., Array], /, *args: object, **kwargs: object
+) -> tuple[str, ...]:
+    return tuple(planned(function, *args, **kwargs).candidates)
+
+
+def _checked(function: Any, args: Any, kwargs: Any) -> Any:
     entry = next((entry for entry in _OPERATIONS if entry[0] is function), None)
     if entry is None:
         names = ", ".join(f"fastconv.{entry[0].__name__}" for entry in _OPERATIONS)
@@ -79,6 +87,14 @@ def explain(
         check_out(arguments["out"], call.shape, call.dtype)
     if call.needs_mask_check and call.operation.is_masked(readable(second, call.operand_dtypes[1])):
         call = prepare(description, first, second, tuple(options), packed is not None, masked=True)
+    return call
+
+
+def explain(
+    function: Callable[_Parameters, Array], /, *args: _Parameters.args, **kwargs: _Parameters.kwargs
+) -> Plan:
+    """Check the call `function(*args, **kwargs)` and return its Plan. Nothing is computed."""
+    call = _checked(function, args, kwargs)
     operation = call.operation
     return Plan(
         algorithm=operation.algorithm,

@@ -4,7 +4,7 @@ import autograd
 import numpy as np
 import pytest
 import torch
-from bench.networks import torch_networks, whole
+from bench.workloads.networks import torch_networks, whole
 from examples import resnet, unet
 
 CATS = range(281, 286)  # ImageNet's domestic ones
