@@ -1,21 +1,32 @@
-"""All that follows from a call's shapes, dtypes and options, worked out once and cached."""
+"""The way from the caller's arrays to the core: check a call, cache its plan, and run it."""
 
 import contextlib
-import marshal
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from marshal import dumps
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from numpy import ndarray
 
-from . import _arguments, _dtypes, _fastconv
-from ._arguments import Options
-from ._dtypes import DType
+from . import _fastconv
+from ._arrays.dtypes import (
+    DType,
+    accumulator_dtype,
+    check_supported,
+    is_bfloat16,
+    readable_dtype,
+    result_dtype,
+)
+from ._arrays.operands import as_array, as_bias, core_view, readable
+from ._arrays.results import ALIGNED_FROM_BYTES, Destination, aligned_empty, check_allocatable
 from ._fastconv import get_num_threads, settings_revision
-from ._problem import Function, Problem, Request
-from ._results import ALIGNED_FROM_BYTES, aligned_empty, check_allocatable
-from ._slips import resolve
+from ._packed_filter import PackedFilter, packing_of, weights_of
+from ._problem.arguments import choice
+from ._problem.options import Options
+from ._problem.passes import resolve
+from ._problem.records import Pass, Problem
 from ._types import Array, Shape
 
 _ACTIVATIONS = (None, "relu", "relu6")
@@ -24,7 +35,7 @@ _ACTIVATIONS = (None, "relu", "relu6")
 # whatever its shapes, so a full cache takes about 35 MiB.
 CACHE_ENTRIES = 8192
 
-# Later versions write equal values differently, depending on their reference counts.
+# Later versions of marshal write equal values differently, depending on their reference counts.
 _MARSHAL_VERSION = 2
 
 
@@ -45,52 +56,137 @@ class Call:
     allocate: Callable[[Shape, DType], Array]
 
 
+# A call, then its two operands, its bias, its `out` and its PackedFilter, all checked. This is a
+# bare tuple because building a named one would be a good part of a small call's time.
+Checked: TypeAlias = tuple[
+    Call, Array, Array, Array | None, Destination | None, PackedFilter | None
+]
+
+
+class _Circumstances(NamedTuple):
+    """What a plan depends on, apart from the options. The operands' values are not read."""
+
+    pass_: Pass
+    first: Array
+    second: Array
+    packed: bool
+    threads: int
+    masked: bool = False
+
+
 cache: dict[tuple[object, ...], Call] = {}
 
 
-def prepare(
-    function: Function,
-    first: Array,
-    second: Array,
-    values: tuple[Any, ...],
-    packed: bool,
+def execute(
+    pass_: Pass,
+    first: Any,
+    second: Any,
+    bias: Any,
+    out: Any,
+    options: tuple[Any, ...],
     threads: int | None = None,
-    masked: bool = False,
-) -> Call:
-    """Find or make the Call. `values` are the caller's options, in the order of Options."""
-    # As keys, 1, 1.0 and True are equal and lists are unhashable. Marshalling tells types apart at
-    # any depth, and is far quicker than walking the values in Python.
+) -> Array:
+    """Check and run one call. The arguments are those of `check`."""
+    call, first, second, bias, destination, packed = check(
+        pass_, first, second, bias, out, options, threads
+    )
+    # The result is allocated before the data is cast, so that one too large is refused at no cost.
+    if destination is None:
+        result = target = call.allocate(call.shape, call.dtype)
+    else:
+        result = target = destination.open((first, second, bias), call.allocate)
+    if call.converts or not (first.flags.aligned and second.flags.aligned):
+        first = core_view(readable(first, call.operand_dtypes[0]))
+        second = core_view(readable(second, call.operand_dtypes[1]))
+        target = core_view(result)
+    packing = (
+        None if packed is None else packing_of(packed, call.packing_key, call.operation, second)
+    )
+    call.operation.run(first, second, target, bias, packing)
+    return result if destination is None else destination.deliver(result)
+
+
+def check(
+    pass_: Pass,
+    first: Any,
+    second: Any,
+    bias: Any,
+    out: Any,
+    options: tuple[Any, ...],
+    threads: int | None = None,
+) -> Checked:
+    """Check every argument of a call and find its plan. Nothing is computed or written.
+
+    `options` is an Options, or from `_operations.py` a bare tuple of its first fields. Small calls
+    spend most of their time here, so a call that is in the cache enters few other functions.
+    """
+    packed = None
+    if type(first) is not ndarray:
+        first = _as_operand(first, pass_.operands[0])
+    if type(second) is not ndarray:
+        if isinstance(second, PackedFilter) and not pass_.makes_filter:
+            packed, second = second, weights_of(second)
+        else:
+            second = _as_operand(second, pass_.operands[1])
+
+    # The options cannot be a key as they are: 1, 1.0 and True are equal, and lists are unhashable.
+    # Marshalling tells types apart at any depth, and is far quicker than walking them in Python.
     try:
-        spelling = marshal.dumps(values, _MARSHAL_VERSION)
+        spelling = dumps(options, _MARSHAL_VERSION)
     except ValueError:
         spelling = None
     threads = threads or get_num_threads()
+    is_packed = packed is not None
     key = (
         spelling,
-        function,
+        pass_,
         first.shape,
         first.dtype,
         second.shape,
         second.dtype,
-        packed,
-        masked,
+        is_packed,
         threads,
         settings_revision(),
     )
-    call = cache.get(key)
-    if call is not None:
-        return call
+    call = cache.get(key) or _find_or_build(
+        key, options, _Circumstances(pass_, first, second, is_packed, threads)
+    )
 
+    destination = None if out is None else Destination(out, call.shape, call.dtype)
+    if bias is not None:
+        bias = as_bias(bias, call.bias_shape, call.accumulator)
+    if call.needs_mask_check:
+        # "auto" keeps the plain sum for a filter with a tap that is zero in every channel. Shapes
+        # cannot show that, so the values are read, and such a filter has a plan of its own.
+        w = readable(second, call.operand_dtypes[1])
+        if call.operation.is_masked(core_view(w)):
+            masked_key = (*key, "masked")
+            call = cache.get(masked_key) or _find_or_build(
+                masked_key,
+                options,
+                _Circumstances(pass_, first, second, is_packed, threads, masked=True),
+            )
+        second = w
+    return call, first, second, bias, destination, packed
+
+
+def _as_operand(value: object, name: str) -> Array:
+    if isinstance(value, PackedFilter):
+        raise TypeError(f"{name} must be an array, got a PackedFilter, which can only stand for w")
+    return as_array(value, name)
+
+
+def _find_or_build(key: tuple[object, ...], values: tuple[Any, ...], given: _Circumstances) -> Call:
+    """Handle a call that is not in the cache under the caller's spelling of its options."""
     # NumPy values marshal as bare bytes, whatever their dtype. So entries are stored under plain,
     # valid options alone, and other spellings find them by being made plain first.
-    options = _arguments.plain_options(*values)
+    options = Options(*values).plain()
     plain_values: tuple[Any, ...] = options[: len(values)]
     with contextlib.suppress(ValueError):  # Such options are invalid, and _build will say why.
-        key = (marshal.dumps(plain_values, _MARSHAL_VERSION), *key[1:])
+        key = (dumps(plain_values, _MARSHAL_VERSION), *key[1:])
         if (call := cache.get(key)) is not None:
             return call
-    request = Request(function, first.shape, second.shape, options)
-    call = _build(request, (first.dtype, second.dtype), packed, threads, masked)
+    call = _build(given, options)
     _make_room(hash(key))
     cache[key] = call
     return call
@@ -99,28 +195,27 @@ def prepare(
 def _make_room(draw: int) -> None:
     """Evict an arbitrary entry from a full cache.
 
-    Evicting the oldest would make every call miss in a loop just longer than the cache. Chance
-    also needs no bookkeeping on a hit. Listing the keys and popping one are each atomic, so there
-    is no lock for a fork or a signal handler to find held; threads that race overfill the cache by
-    one entry each, until the next miss.
+    Evicting the oldest would make every call miss in a loop just longer than the cache. A random
+    choice also needs no bookkeeping on a hit. Listing the keys and popping one are each atomic, so
+    there is no lock for a fork or a signal handler to find held. Threads that race overfill the
+    cache by one entry each, until the next miss.
     """
     while len(cache) >= CACHE_ENTRIES and (keys := list(cache)):
         cache.pop(keys[draw % len(keys)], None)
 
 
-def _build(
-    request: Request, dtypes: tuple[DType, DType], packed: bool, threads: int, masked: bool
-) -> Call:
-    for operand, name in zip(dtypes, request.function.operands, strict=True):
-        _dtypes.check_supported(operand, name)
-    problem = resolve(request)
-    dtype = _dtypes.result_dtype(*dtypes)
+def _build(given: _Circumstances, options: Options) -> Call:
+    pass_, dtypes = given.pass_, (given.first.dtype, given.second.dtype)
+    for operand, name in zip(dtypes, pass_.operands, strict=True):
+        check_supported(operand, name)
+    problem = resolve(pass_, given.first.shape, given.second.shape, options)
+    dtype = result_dtype(*dtypes)
     shape = problem.result_shape
     check_allocatable(shape, dtype)
 
-    w, options = problem.filter, request.options
+    w = problem.filter
     convolution = _fastconv.Convolution(
-        kind=_fastconv.Pass[request.function.kind],
+        kind=_fastconv.Pass[pass_.kind],
         dtype=_fastconv.DataType[dtype.name],
         batch=problem.batch,
         groups=w.groups,
@@ -129,20 +224,20 @@ def _build(
         input_size=problem.input_size,
         output_size=problem.output_size,
         kernel_size=w.sizes.kernel,
-        stride=[window.stride for window in w.windows],
-        dilation=[window.dilation for window in w.windows],
+        stride=[geometry.stride for geometry in w.geometries],
+        dilation=[geometry.dilation for geometry in w.geometries],
         padding_before=[before for before, _ in problem.padding],
-        channels_last=w.layout.channels_last,
-        filter_axes=w.layout.filter_axes,
+        channels_last=w.formats.channels_last,
+        filter_axes=w.formats.filter_axes,
         activation=_fastconv.Activation[_activation(options) or "none"],
-        packed=packed,
+        packed=given.packed,
     )
-    algorithm = _arguments.choice(options.algorithm, "algorithm", _fastconv.ALGORITHMS)
+    algorithm = choice(options.algorithm, "algorithm", _fastconv.ALGORITHMS)
     operation = _fastconv.Operation(
-        convolution, algorithm=algorithm, threads=threads, masked=masked
+        convolution, algorithm=algorithm, threads=given.threads, masked=given.masked
     )
-    accumulator = _dtypes.accumulator_dtype(dtype)
-    first, second = (_dtypes.readable_dtype(operand, accumulator) for operand in dtypes)
+    accumulator = accumulator_dtype(dtype)
+    first, second = (readable_dtype(operand, accumulator) for operand in dtypes)
     large = math.prod(shape) * dtype.itemsize >= ALIGNED_FROM_BYTES
     return Call(
         problem=problem,
@@ -151,9 +246,9 @@ def _build(
         shape=shape,
         dtype=dtype,
         accumulator=accumulator,
-        bias_shape=(shape[w.layout.channel_axis],),
+        bias_shape=(shape[w.formats.channel_axis],),
         operand_dtypes=(first, second),
-        converts=(first, second) != dtypes or any(map(_dtypes.is_bfloat16, dtypes)),
+        converts=(first, second) != dtypes or any(map(is_bfloat16, dtypes)),
         needs_mask_check=operation.needs_mask_check,
         allocate=aligned_empty if large else np.empty,
     )
@@ -162,4 +257,4 @@ def _build(
 def _activation(options: Options) -> str | None:
     if options.activation is None:
         return None
-    return _arguments.choice(options.activation, "activation", _ACTIVATIONS)
+    return choice(options.activation, "activation", _ACTIVATIONS)

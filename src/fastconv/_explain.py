@@ -5,24 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, ParamSpec
 
-from . import _operations, _problem
-from ._arguments import Options, show
-from ._arrays import as_bias, readable
-from ._call import prepare
-from ._execute import operands
-from ._fastconv import Operation
-from ._results import check_out
+from . import _fastconv, _operations
+from ._call import Call, check
+from ._problem.arguments import show
+from ._problem.passes import PASSES
+from ._problem.records import Pass
 from ._types import Array, Pairs, Shape
 
 _Parameters = ParamSpec("_Parameters")
-
-# Each operation, with the name of the argument that holds its result's shape.
-_OPERATIONS = (
-    (_operations.conv, _problem.CONV, None),
-    (_operations.conv_backprop_input, _problem.BACKPROP_INPUT, "input_shape"),
-    (_operations.conv_backprop_filter, _problem.BACKPROP_FILTER, "filter_shape"),
-    (_operations.conv_transpose, _problem.TRANSPOSE, "output_shape"),
-)
 
 
 @dataclass(frozen=True)
@@ -58,43 +48,11 @@ class Plan:
         return "\n".join(f"{name:<16} {v}" for name, v in values.items() if v is not None)
 
 
-def planned(function: Callable[..., Array], /, *args: object, **kwargs: object) -> "Operation":
-    return _checked(function, args, kwargs).operation
-
-
-def candidates(
-    function: Callable[..., Array], /, *args: object, **kwargs: object
-) -> tuple[str, ...]:
-    return tuple(planned(function, *args, **kwargs).candidates)
-
-
-def _checked(function: Any, args: Any, kwargs: Any) -> Any:
-    entry = next((entry for entry in _OPERATIONS if entry[0] is function), None)
-    if entry is None:
-        names = ", ".join(f"fastconv.{entry[0].__name__}" for entry in _OPERATIONS)
-        given = getattr(function, "__name__", None) or show(function)
-        raise TypeError(f"function must be one of {names}, got {given}")
-    _, description, shape_name = entry
-    arguments = inspect.signature(function).bind(*args, **kwargs).arguments
-    named = {name: value for name, value in arguments.items() if name in Options._fields}
-    options = Options(**named, result_shape=arguments.get(shape_name or ""))
-
-    first, second, packed = operands(description, *map(arguments.get, description.operands))
-    call = prepare(description, first, second, tuple(options), packed is not None)
-    if arguments.get("bias") is not None:
-        as_bias(arguments["bias"], call.bias_shape, call.accumulator)
-    if arguments.get("out") is not None:
-        check_out(arguments["out"], call.shape, call.dtype)
-    if call.needs_mask_check and call.operation.is_masked(readable(second, call.operand_dtypes[1])):
-        call = prepare(description, first, second, tuple(options), packed is not None, masked=True)
-    return call
-
-
 def explain(
     function: Callable[_Parameters, Array], /, *args: _Parameters.args, **kwargs: _Parameters.kwargs
 ) -> Plan:
     """Check the call `function(*args, **kwargs)` and return its Plan. Nothing is computed."""
-    call = _checked(function, args, kwargs)
+    call = _checked_call(function, args, kwargs)
     operation = call.operation
     return Plan(
         algorithm=operation.algorithm,
@@ -107,3 +65,34 @@ def explain(
         shard_size=operation.shard_size,
         reason=operation.reason,
     )
+
+
+def planned(
+    function: Callable[_Parameters, Array], /, *args: _Parameters.args, **kwargs: _Parameters.kwargs
+) -> _fastconv.Operation:
+    """The core's operation for a call, which tells more than its Plan does."""
+    return _checked_call(function, args, kwargs).operation
+
+
+def candidates(
+    function: Callable[_Parameters, Array], /, *args: _Parameters.args, **kwargs: _Parameters.kwargs
+) -> tuple[str, ...]:
+    """The algorithms that the planner weighed for a call, fastest first."""
+    return tuple(planned(function, *args, **kwargs).candidates)
+
+
+def _checked_call(function: Callable[..., Array], args: Any, kwargs: Any) -> Call:
+    pass_ = _pass_of(function)
+    arguments = inspect.signature(function).bind(*args, **kwargs).arguments
+    first, second, bias, out = map(arguments.get, (*pass_.operands, "bias", "out"))
+    call, *_ = check(pass_, first, second, bias, out, pass_.options(arguments))
+    return call
+
+
+def _pass_of(function: object) -> Pass:
+    for pass_ in PASSES:
+        if function is getattr(_operations, pass_.name):
+            return pass_
+    names = ", ".join(f"fastconv.{pass_.name}" for pass_ in PASSES)
+    given = getattr(function, "__name__", None) or show(function)
+    raise TypeError(f"function must be one of {names}, got {given}")

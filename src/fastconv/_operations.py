@@ -4,13 +4,13 @@ from typing import SupportsIndex
 
 from numpy.typing import ArrayLike
 
-from ._execute import execute
+from ._call import execute
 from ._packed_filter import PackedFilter
-from ._problem import BACKPROP_FILTER, BACKPROP_INPUT, CONV, TRANSPOSE
+from ._problem.passes import BACKPROP_FILTER, BACKPROP_INPUT, CONV, TRANSPOSE
 from ._types import Array, Integers, Padding
 
 # Each function hands on its options as a bare tuple, in the order of Options' fields. Building
-# the named tuple itself would be a good part of a small call's time.
+# the named tuple itself would be a good part of a small call's time. A test checks the order.
 
 
 def conv(
@@ -73,8 +73,18 @@ def conv_backprop_input(
     the forward convolution; see `conv`. `algorithm` may also be "col2im", or "col2im_contraction"
     or "col2im_shards" to force one of its strategies.
     """
-    options = (stride, padding, dilation, groups, data_format, filter_format, algorithm)
-    return execute(BACKPROP_INPUT, dy, w, None, out, options + (None, input_shape))
+    options = (
+        stride,
+        padding,
+        dilation,
+        groups,
+        data_format,
+        filter_format,
+        algorithm,
+        None,
+        input_shape,
+    )
+    return execute(BACKPROP_INPUT, dy, w, None, out, options)
 
 
 def conv_backprop_filter(
@@ -96,8 +106,18 @@ def conv_backprop_filter(
     `filter_shape` is the whole shape of `w`. It and the result are in `filter_format`. The options
     are those of the forward convolution; see `conv`.
     """
-    options = (stride, padding, dilation, groups, data_format, filter_format, algorithm)
-    return execute(BACKPROP_FILTER, dy, x, None, out, options + (None, filter_shape))
+    options = (
+        stride,
+        padding,
+        dilation,
+        groups,
+        data_format,
+        filter_format,
+        algorithm,
+        None,
+        filter_shape,
+    )
+    return execute(BACKPROP_FILTER, dy, x, None, out, options)
 
 
 def conv_transpose(
@@ -127,5 +147,16 @@ def conv_transpose(
     sizes alone) picks another. "causal" padding is refused. For the other arguments see `conv`
     and `conv_backprop_input`.
     """
-    options = (stride, padding, dilation, groups, data_format, filter_format, algorithm, activation)
-    return execute(TRANSPOSE, x, w, bias, out, options + (output_shape, output_padding))
+    options = (
+        stride,
+        padding,
+        dilation,
+        groups,
+        data_format,
+        filter_format,
+        algorithm,
+        activation,
+        output_shape,
+        output_padding,
+    )
+    return execute(TRANSPOSE, x, w, bias, out, options)

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _fastconv
-from ._arrays import as_array
-from ._dtypes import check_supported, native
-from ._layout import spatial_rank
+from ._arrays.dtypes import check_supported, native
+from ._arrays.operands import as_array
+from ._problem.formats import spatial_rank
 from ._types import Array, Shape
 
 # The bound on packed forms. Widening a half type doubles a filter and a Winograd transform can
@@ -35,8 +35,8 @@ class PackedFilter:
         spatial_rank(array.shape, "w")
         self._weights: Array = array.astype(native(array.dtype), order="C")
         self._weights.flags.writeable = False
-        # Replaced whole and never changed, so there is no lock for a fork to leave held.
-        # Threads that race at worst pack a form twice.
+        # This dict is replaced whole and never changed, so it needs no lock that a fork could
+        # leave held. Threads that race will at worst pack a form twice.
         self._forms: dict[bytes, _fastconv.Packing] = {}
 
     @property
@@ -66,3 +66,18 @@ class PackedFilter:
             del forms[next(iter(forms))]
         self._forms = forms
         return packing
+
+
+# The package's accessors are functions, so that the public class shows only what users may call.
+
+
+def weights_of(w: Array | PackedFilter) -> Array:
+    """A filter's values, whether or not it is packed."""
+    return w._weights if isinstance(w, PackedFilter) else w
+
+
+def packing_of(
+    packed: PackedFilter, key: bytes, operation: _fastconv.Operation, w: Array
+) -> _fastconv.Packing | None:
+    """The form that `operation` reads, whose `packing_key` is `key`. None if it keeps none."""
+    return packed._forms.get(key) or packed._pack(operation, w)

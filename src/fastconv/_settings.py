@@ -8,8 +8,8 @@ from typing import SupportsIndex
 import numpy as np
 
 from . import _fastconv
-from ._arguments import integer, plain
-from ._cpu_count import usable_cpus
+from ._problem.arguments import integer, plain
+from ._runtime.cpu_count import usable_cpus
 from ._version import __version__
 
 _THREAD_VARIABLES = ("FASTCONV_NUM_THREADS", "OMP_NUM_THREADS")
@@ -31,7 +31,7 @@ def get_num_threads() -> int:
 
 def show_config() -> None:
     """Print the versions, instruction sets, threads and cache sizes in use."""
-    import platform  # Here, since it takes milliseconds to import and nothing else needs it.
+    import platform  # It takes milliseconds to import, and only this function needs it.
 
     caches = enumerate(_fastconv.cache_sizes(), start=1)
     rows = {
@@ -73,7 +73,7 @@ def isa_cap(environment: Mapping[str, str], supported: list[str]) -> str | None:
     value = environment.get("FASTCONV_ISA", "").strip()
     if value.lower() in supported:
         return value.lower()
-    # A set that the CPU lacks is above all that it has, or of another architecture.
+    # A known set that this CPU lacks caps nothing: it is wider, or for another architecture.
     if value and value.lower() not in _fastconv.INSTRUCTION_SETS:
         _warn_ignored("FASTCONV_ISA", value, "one of " + ", ".join(_fastconv.INSTRUCTION_SETS))
     return None

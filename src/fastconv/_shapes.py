@@ -1,15 +1,14 @@
 """The shapes of results, without computing them."""
 
-from typing import SupportsIndex
+from dataclasses import replace
+from typing import Any, SupportsIndex
 
-from ._arguments import Options, plain, plain_options, shape
-from ._problem import Function, Request, resolve_conv, resolve_transpose
-from ._slips import resolve
+from ._problem.arguments import plain, shape
+from ._problem.passes import CONV, TRANSPOSE, resolve
+from ._problem.records import Pass
 from ._types import Integers, Padding, Shape
 
-_NAMES = ("input_shape", "filter_shape")
-_CONV = Function("forward", _NAMES, resolve_conv)
-_TRANSPOSE = Function("backprop_input", _NAMES, resolve_transpose)
+_OPERANDS = ("input_shape", "filter_shape")
 
 
 def conv_output_shape(
@@ -24,8 +23,7 @@ def conv_output_shape(
     filter_format: str | None = None,
 ) -> Shape:
     """Return the whole shape of `conv(x, w)`, from the whole shapes of `x` and `w`."""
-    options = plain_options(stride, padding, dilation, groups, data_format, filter_format)
-    return _result_shape(_CONV, input_shape, filter_shape, options)
+    return _result_shape(CONV, locals())
 
 
 def conv_transpose_output_shape(
@@ -41,12 +39,10 @@ def conv_transpose_output_shape(
     output_padding: Integers | None = None,
 ) -> Shape:
     """Return the whole shape of `conv_transpose(x, w)`, from the whole shapes of `x` and `w`."""
-    options = plain_options(
-        stride, padding, dilation, groups, data_format, filter_format, output_padding=output_padding
-    )
-    return _result_shape(_TRANSPOSE, input_shape, filter_shape, options)
+    return _result_shape(TRANSPOSE, locals())
 
 
-def _result_shape(function: Function, first: object, second: object, options: Options) -> Shape:
-    shapes = shape(plain(first), _NAMES[0]), shape(plain(second), _NAMES[1])
-    return resolve(Request(function, *shapes, options)).result_shape
+def _result_shape(pass_: Pass, arguments: dict[str, Any]) -> Shape:
+    first, second = (shape(plain(arguments[name]), name) for name in _OPERANDS)
+    renamed = replace(pass_, operands=_OPERANDS)  # Messages must name these functions' parameters.
+    return resolve(renamed, first, second, pass_.options(arguments)).result_shape

@@ -1,3 +1,3 @@
-"""The release number. A test keeps it equal to the one in pyproject.toml."""
+"""The release number. The build reads it from here."""
 
 __version__ = "0.1.0"

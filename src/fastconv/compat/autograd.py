@@ -12,15 +12,25 @@ from typing import Any, ParamSpec, TypeAlias
 
 import numpy as np
 
-from .. import _operations
-from .._arguments import plain
-from .._arrays import as_array
-from .._dtypes import DType, accumulator_dtype, is_float, native
-from .._explain import explain
-from .._layout import parse_layout
-from .._shapes import conv_output_shape
-from .._types import Array, Shape
-from ._extras import needs_extra
+import fastconv
+
+from .. import PackedFilter
+from .._inner import (
+    BACKPROP_FILTER,
+    BACKPROP_INPUT,
+    CONV,
+    TRANSPOSE,
+    Array,
+    DType,
+    Pass,
+    Shape,
+    accumulator_dtype,
+    as_array,
+    is_float,
+    native,
+)
+from ._shared.derivatives import Derivatives, active, bias_axes
+from ._shared.extras import needs_extra
 
 with needs_extra("autograd"):
     import autograd.numpy as anp
@@ -32,15 +42,12 @@ __all__ = ["conv", "conv_backprop_filter", "conv_backprop_input", "conv_transpos
 _Arguments = ParamSpec("_Arguments")
 _Value: TypeAlias = Any  # an array, or autograd's box around one
 _Options: TypeAlias = dict[str, Any]
-# From the result's gradient, both operands and the options, the gradient of one operand.
-_Rule: TypeAlias = Callable[[_Value, _Value, _Value, _Options], _Value]
 
-_GEOMETRY = ("stride", "padding", "dilation", "groups", "data_format", "filter_format")
 _BIAS = 2  # its position among the arguments
 
 
 def _differentiable(
-    operation: Callable[_Arguments, Array], *rules: _Rule
+    operation: Callable[_Arguments, Array], pass_: Pass
 ) -> Callable[_Arguments, Array]:
     """Make a primitive of an operation that is linear in each of its two operands."""
     signature = inspect.signature(operation)
@@ -56,8 +63,8 @@ def _differentiable(
         def gradient(g: _Value, position: int) -> _Value:
             if position == _BIAS:
                 g = _fit(g, g.shape, accumulator_dtype(g.dtype))
-                return anp.sum(g, axis=_other_than_channels(result, options))
-            return rules[position](g, arguments[0], arguments[1], options)
+                return anp.sum(g, axis=bias_axes(result.ndim, options))
+            return _DERIVATIVES.gradient(pass_, position, g, arguments[:_BIAS], options)
 
         return gradients
 
@@ -66,7 +73,7 @@ def _differentiable(
     ) -> _Value:
         def term(position: int, tangent: _Value) -> _Value:
             if position == _BIAS:
-                column = anp.expand_dims(tangent, _other_than_channels(result, options))
+                column = anp.expand_dims(tangent, bias_axes(result.ndim, options))
                 return column + np.zeros(result.shape, result.dtype)
             operands = list(arguments)
             operands[position] = _like(tangent, arguments[position])
@@ -112,7 +119,7 @@ defjvp(_fit, "same")
 
 
 def _zero_outside(array: Array, kept: Array) -> Array:
-    """Select, since a product with 0 would keep NaN. `anp.where` would widen the derivatives."""
+    """Zero what is not kept. A product with 0 would keep NaN, and `anp.where` widens dtypes."""
     return np.where(kept, array, np.zeros((), array.dtype))
 
 
@@ -131,78 +138,25 @@ def _like(derivative: _Value, value: _Value) -> _Value:
 
 
 def _through_activation(derivative: _Value, result: _Value, options: _Options) -> _Value:
-    """The slope is 0 at the corners, as in PyTorch and TensorFlow."""
-    activation, values = options.get("activation"), getval(result)
+    activation = options.get("activation")
     if activation is None:
         return derivative
-    return _select(derivative, (values > 0) & (values < 6) if activation == "relu6" else values > 0)
-
-
-def _other_than_channels(result: _Value, options: _Options) -> Shape:
-    layout = parse_layout(result.ndim - 2, plain(options["data_format"]))
-    return tuple(axis for axis in range(result.ndim) if axis != layout.channel_axis)
+    return _select(derivative, active(getval(result), activation))
 
 
 def _shape(operand: _Value) -> Shape:
-    return tuple(as_array(getval(operand), "an operand").shape)
+    value = getval(operand)
+    return value.shape if isinstance(value, PackedFilter) else as_array(value, "an operand").shape
 
 
-def _geometry(options: _Options) -> _Options:
-    return {name: options[name] for name in _GEOMETRY}
-
-
-def _shared(options: _Options) -> _Options:
-    """The options that carry over from one pass to another."""
-    algorithm = "direct" if options["algorithm"] == "direct" else "auto"
-    return {**_geometry(options), "algorithm": algorithm}
-
-
-def _y(x: _Value, w: _Value, options: _Options) -> _Value:
-    return conv(x, w, **_shared(options))
-
-
-def _dx(dy: _Value, w: _Value, x: _Value, options: _Options) -> _Value:
-    return conv_backprop_input(dy, w, _shape(x), **_shared(options))
-
-
-def _dw(dy: _Value, x: _Value, w: _Value, options: _Options) -> _Value:
-    return conv_backprop_filter(dy, x, _shape(w), **_shared(options))
-
-
-def _untransposed(x: _Value, w: _Value, options: _Options) -> _Options:
-    """The options of a forward convolution whose first outputs line up with a transpose's `x`.
-
-    It has further outputs where the transposed length is not that of any forward input. They
-    stand for zeros after the end of `x`.
-    """
-    crops = explain(_operations.conv_transpose, getval(x), getval(w), **options).padding
-    return {**options, "padding": [(before, max(after, 0)) for before, after in crops]}
-
-
-def _transpose_dw(g: _Value, x: _Value, w: _Value, options: _Options) -> _Value:
-    options = _untransposed(x, w, options)
+def _resized(x: _Value, shape: Shape) -> _Value:
     x = x if isbox(x) else as_array(x, "x")
-    shape = conv_output_shape(g.shape, _shape(w), **_geometry(options))
-    return _dw(_fit(x, shape, x.dtype), g, w, options)
+    return _fit(x, shape, x.dtype)
 
 
-conv = _differentiable(
-    _operations.conv,
-    lambda g, x, w, options: _dx(g, w, x, options),
-    lambda g, x, w, options: _dw(g, x, w, options),
-)
-conv_backprop_input = _differentiable(
-    _operations.conv_backprop_input,
-    lambda g, dy, w, options: _y(g, w, options),
-    lambda g, dy, w, options: _dw(dy, g, w, options),
-)
-conv_backprop_filter = _differentiable(
-    _operations.conv_backprop_filter,
-    lambda g, dy, x, options: _y(x, g, options),
-    lambda g, dy, x, options: _dx(dy, g, x, options),
-)
-conv_transpose = _differentiable(
-    _operations.conv_transpose,
-    lambda g, x, w, options: _y(g, w, _untransposed(x, w, options)),
-    _transpose_dw,
-)
+conv = _differentiable(fastconv.conv, CONV)
+conv_backprop_input = _differentiable(fastconv.conv_backprop_input, BACKPROP_INPUT)
+conv_backprop_filter = _differentiable(fastconv.conv_backprop_filter, BACKPROP_FILTER)
+conv_transpose = _differentiable(fastconv.conv_transpose, TRANSPOSE)
+
+_DERIVATIVES = Derivatives(conv, conv_backprop_input, conv_backprop_filter, _shape, _resized)

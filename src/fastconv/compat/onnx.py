@@ -6,13 +6,23 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._arguments import Options, choice, per_axis, plain, shape
-from .._geometry import Window, parse_windows
-from .._layout import parse_layout, spatial_rank
-from .._operations import conv, conv_transpose
-from .._types import Array, Pairs, Shape
-from ._extras import needs_extra
-from ._fold import fold_columns
+from .. import conv, conv_transpose
+from .._inner import (
+    Array,
+    AxisGeometry,
+    Options,
+    Pairs,
+    Shape,
+    choice,
+    parse_formats,
+    parse_geometries,
+    per_axis,
+    plain,
+    shape,
+    spatial_rank,
+)
+from ._shared.extras import needs_extra
+from ._shared.fold import fold_columns
 
 with needs_extra("onnx"):
     from onnx.reference.op_run import OpRun
@@ -92,18 +102,20 @@ class ConvTranspose(_Operator):
         pads: _Attribute = None,
         strides: _Attribute = None,
     ) -> Array:
-        windows = _windows(x, w, kernel_shape, strides, dilations)
-        rank, size = len(windows), x.shape[2:]
+        geometries = _geometries(x, w, kernel_shape, strides, dilations)
+        rank, size = len(geometries), x.shape[2:]
         extras = per_axis(plain(output_padding) or 0, "output_padding", rank, 0)
         uncropped = [
-            window.covered(n) + extra
-            for window, n, extra in zip(windows, size, extras, strict=True)
+            geometry.covered(n) + extra
+            for geometry, n, extra in zip(geometries, size, extras, strict=True)
         ]
         crops = _explicit_pads(auto_pad, pads, rank)
         if output_shape:
             lengths = per_axis(plain(output_shape), "output_shape", rank, 0)
         elif auto_pad.startswith("SAME"):
-            lengths = tuple(n * window.stride for window, n in zip(windows, size, strict=True))
+            lengths = tuple(
+                n * geometry.stride for geometry, n in zip(geometries, size, strict=True)
+            )
         else:
             lengths = tuple(n - sum(crop) for n, crop in zip(uncropped, crops, strict=True))
             if min(lengths) < 0:
@@ -112,7 +124,7 @@ class ConvTranspose(_Operator):
             totals = zip(uncropped, lengths, strict=True)
             crops = tuple(_split(whole - length, auto_pad) for whole, length in totals)
         starts = tuple(before for before, _ in crops)
-        result = _transposed_region(x, w, bias, windows, group, starts, lengths)
+        result = _transposed_region(x, w, bias, geometries, group, starts, lengths)
         return result.astype(x.dtype, copy=False)
 
 
@@ -151,12 +163,12 @@ def _conv(
     pads: _Attribute = None,
     strides: _Attribute = None,
 ) -> Array:
-    windows = _windows(x, w, kernel_shape, strides, dilations)
-    padding = _explicit_pads(auto_pad, pads, len(windows))
+    geometries = _geometries(x, w, kernel_shape, strides, dilations)
+    padding = _explicit_pads(auto_pad, pads, len(geometries))
     if auto_pad.startswith("SAME"):
-        totals = map(sum, map(Window.pads, windows, x.shape[2:]))
+        totals = map(sum, map(AxisGeometry.pads, geometries, x.shape[2:]))
         padding = tuple(_split(total, auto_pad) for total in totals)
-    options = _options(windows, padding, group)
+    options = _options(geometries, padding, group)
     return conv(x, w, bias, **options).astype(x.dtype, copy=False)
 
 
@@ -165,22 +177,25 @@ def _shifted(values: Array, zero_point: Array | None) -> Array:
     return shifted
 
 
-def _windows(
+def _geometries(
     x: Array, w: Array, kernel_shape: _Attribute, strides: _Attribute, dilations: _Attribute
-) -> tuple[Window, ...]:
-    """Check the ranks, and give each axis the window that it would have under "same" padding."""
-    parse_layout(spatial_rank(w.shape, "W"), "channels_first").data_sizes(x.shape, "X")
+) -> tuple[AxisGeometry, ...]:
+    """Check the ranks, and give each axis the geometry that it would have under "same" padding."""
+    parse_formats(spatial_rank(w.shape, "W"), "channels_first").data_sizes(x.shape, "X")
     kernel = w.shape[2:]
     if kernel_shape and tuple(kernel_shape) != kernel:
         raise ValueError(f"kernel_shape is {kernel_shape}, but W has kernel size {kernel}")
-    return parse_windows(kernel, Options(plain(strides) or 1, "same", plain(dilations) or 1))
+    options = Options(stride=plain(strides) or 1, padding="same", dilation=plain(dilations) or 1)
+    return parse_geometries(kernel, options)
 
 
-def _options(windows: Sequence[Window], padding: Sequence[object], group: int) -> dict[str, Any]:
+def _options(
+    geometries: Sequence[AxisGeometry], padding: Sequence[object], group: int
+) -> dict[str, Any]:
     return {
-        "stride": [window.stride for window in windows],
+        "stride": [geometry.stride for geometry in geometries],
         "padding": padding,
-        "dilation": [window.dilation for window in windows],
+        "dilation": [geometry.dilation for geometry in geometries],
         "groups": group,
         "data_format": "channels_first",
     }
@@ -208,22 +223,24 @@ def _transposed_region(
     x: Array,
     w: Array,
     bias: Array | None,
-    windows: Sequence[Window],
+    geometries: Sequence[AxisGeometry],
     group: int,
     starts: Shape,
     lengths: Shape,
 ) -> Array:
     """Any region of the uncropped transposed convolution, which is all bias beyond its ends."""
     padding, extras, places = [], [], []
-    for window, n, start, length in zip(windows, x.shape[2:], starts, lengths, strict=True):
-        # The most output padding, cropped as needed, reaches as far as one native call can.
-        extra = window.output_padding_limit - 1
-        reach = window.covered(n) + extra
+    for geometry, n, start, length in zip(geometries, x.shape[2:], starts, lengths, strict=True):
+        # Ask for the most output padding, to reach as far as one call can, and crop the excess.
+        extra = geometry.output_padding_limit - 1
+        reach = geometry.covered(n) + extra
         first, stop = (min(max(position, 0), reach) for position in (start, start + length))
         padding.append((first, reach - stop))
         extras.append(extra)
         places.append(slice(first - start, stop - start))
-    inner = conv_transpose(x, w, bias, output_padding=extras, **_options(windows, padding, group))
+    inner = conv_transpose(
+        x, w, bias, output_padding=extras, **_options(geometries, padding, group)
+    )
     if inner.shape[2:] == lengths:
         return inner
     result = np.zeros((*inner.shape[:2], *lengths), inner.dtype)

@@ -11,15 +11,20 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._arguments import choice, per_axis, plain
-from .._arrays import as_array, check_bias_shape
-from .._columns import im2col
-from .._dtypes import native
-from .._operations import conv, conv_backprop_filter, conv_backprop_input, conv_transpose
-from .._packed_filter import PackedFilter
-from .._types import Array, Integers, Shape
-from ._fold import fold_columns
-from ._operands import Filter, apply_in_dtype, as_filter, whole_shape
+from .. import PackedFilter, conv, conv_backprop_filter, conv_backprop_input, conv_transpose, im2col
+from .._inner import (
+    Array,
+    Integers,
+    Shape,
+    as_array,
+    check_bias_shape,
+    choice,
+    native,
+    per_axis,
+    plain,
+)
+from ._shared.fold import fold_columns
+from ._shared.operands import Weights, apply_in_dtype, as_filter, whole_shape
 
 __all__ = [
     "conv1d",
@@ -272,7 +277,7 @@ def _layer(
 
 
 def _complex_layer(
-    operation: Callable[..., Array], x: Array, w: Filter, bias: ArrayLike | None
+    operation: Callable[..., Array], x: Array, w: Weights, bias: ArrayLike | None
 ) -> Array:
     result = apply_in_dtype(operation, x, w, np.promote_types(x.dtype, w.dtype))
     if bias is not None:

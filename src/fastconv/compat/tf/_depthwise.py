@@ -4,10 +4,9 @@ import math
 
 from numpy.typing import ArrayLike
 
-from ..._operations import conv, conv_backprop_filter, conv_backprop_input
-from ..._packed_filter import PackedFilter
-from ..._types import Array, Integers, Padding, Shape
-from .._operands import as_filter, unpacked, whole_shape
+from ... import PackedFilter, conv, conv_backprop_filter, conv_backprop_input
+from ..._inner import Array, Integers, Padding, Shape, weights_of
+from .._shared.operands import as_filter, whole_shape
 from ._filters import in_dtype_of
 from ._forward import conv2d
 from ._keywords import either
@@ -44,7 +43,7 @@ def depthwise_conv2d_native(
 ) -> Array:
     """`depthwise_conv2d` under the name of TensorFlow's kernel."""
     options = translate(2, strides, padding, data_format, dilations)
-    x, w = options.data(input, "input"), unpacked(as_filter(filter, "filter", 2))
+    x, w = options.data(input, "input"), weights_of(as_filter(filter, "filter", 2))
     grouped, groups = _as_grouped(w.shape, options.channels(x.shape), "input")
     return conv(x, in_dtype_of(x, w.reshape(grouped)), groups=groups, **options.native)
 
@@ -61,7 +60,7 @@ def depthwise_conv2d_backprop_input(
 ) -> Array:
     """The gradient of `depthwise_conv2d` with respect to its input."""
     options = translate(2, strides, padding, data_format, dilations)
-    dy, w = options.data(out_backprop, "out_backprop"), unpacked(as_filter(filter, "filter", 2))
+    dy, w = options.data(out_backprop, "out_backprop"), weights_of(as_filter(filter, "filter", 2))
     sizes = whole_shape(input_sizes, "input_sizes", 4)
     grouped, groups = _as_grouped(w.shape, options.channels(sizes), "input_sizes")
     w = in_dtype_of(dy, w.reshape(grouped))

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from ..._dtypes import check_supported, is_float, native
-from ..._types import Array, Shape
-from .._operands import Filter, unpacked
+from ..._inner import Array, Shape, check_supported, is_float, native, weights_of
+from .._shared.operands import Weights
 
 
 def count_groups(channels: int, name: str, filter_shape: Shape) -> int:
@@ -20,9 +19,9 @@ def count_groups(channels: int, name: str, filter_shape: Shape) -> int:
     return channels // each
 
 
-def in_dtype_of(data: Array, operand: Filter) -> Any:
+def in_dtype_of(data: Array, operand: Weights) -> Any:
     """TensorFlow casts to the data's dtype. Integer data is spared, as it would truncate."""
     if operand.dtype == data.dtype or not is_float(data.dtype):
         return operand
     check_supported(operand.dtype, "the second operand")
-    return unpacked(operand).astype(native(data.dtype))
+    return weights_of(operand).astype(native(data.dtype))

@@ -4,15 +4,12 @@ import math
 
 from numpy.typing import ArrayLike
 
-from ..._arrays import as_array
-from ..._layout import spatial_rank
-from ..._operations import conv
-from ..._packed_filter import PackedFilter
-from ..._types import Array, Integers, Padding
-from .._operands import as_filter
+from ... import PackedFilter, conv
+from ..._inner import Array, Integers, Padding, as_array, spatial_rank
+from .._shared.operands import as_filter
 from ._filters import count_groups, in_dtype_of
 from ._keywords import older_keywords
-from ._options import Options, translate
+from ._options import Translation, translate
 
 
 @older_keywords(value="input", use_cudnn_on_gpu=None)
@@ -84,7 +81,7 @@ def atrous_conv2d(
     return conv2d(value, filters, 1, padding, dilations=rate)
 
 
-def _forward(input: object, filters: object, options: Options) -> Array:
+def _forward(input: object, filters: object, options: Translation) -> Array:
     x, w = as_array(input, "input"), as_filter(filters, "filters", options.rank)
     batch, image = x.shape[: -options.rank - 1], x.shape[-options.rank - 1 :]
     x = options.data(x.reshape(math.prod(batch), *image) if len(batch) > 1 else x, "input")

@@ -2,13 +2,12 @@
 
 from numpy.typing import ArrayLike
 
-from ..._operations import conv_backprop_filter, conv_backprop_input
-from ..._packed_filter import PackedFilter
-from ..._types import Array, Integers, Padding
-from .._operands import as_filter, as_shape, whole_shape
+from ... import PackedFilter, conv_backprop_filter, conv_backprop_input
+from ..._inner import Array, Integers, Padding
+from .._shared.operands import as_filter, as_shape, whole_shape
 from ._filters import count_groups, in_dtype_of
 from ._keywords import either
-from ._options import Options, translate
+from ._options import Translation, translate
 
 
 def conv2d_backprop_input(
@@ -70,7 +69,7 @@ def conv3d_backprop_filter(
 
 
 def _filter_gradient(
-    input: object, filter_sizes: object, out_backprop: object, options: Options
+    input: object, filter_sizes: object, out_backprop: object, options: Translation
 ) -> Array:
     x, dy = options.data(input, "input"), options.data(out_backprop, "out_backprop")
     sizes = whole_shape(filter_sizes, "filter_sizes", options.rank + 2)

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, ParamSpec
 
-from ..._types import Array
+from ..._inner import Array
 
 _Parameters = ParamSpec("_Parameters")
 

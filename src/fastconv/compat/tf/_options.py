@@ -3,14 +3,21 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ..._arguments import choice, integer, plain, show
-from ..._arrays import as_array
-from ..._layout import SPATIAL_LETTERS, data_format_name
-from ..._types import Array, Shape
+from ..._inner import (
+    SPATIAL_LETTERS,
+    Array,
+    Shape,
+    as_array,
+    choice,
+    data_format_name,
+    integer,
+    plain,
+    show,
+)
 
 
 @dataclass(frozen=True)
-class Options:
+class Translation:
     rank: int  # spatial axes
     data_format: str
     native: dict[str, Any]  # keyword arguments of the native functions
@@ -31,7 +38,7 @@ class Options:
 
 def translate(
     rank: int, strides: object, padding: object, data_format: object, dilations: object
-) -> Options:
+) -> Translation:
     letters = _data_format(rank, plain(data_format))
     native = {
         "stride": _steps(plain(strides), "strides", letters),
@@ -40,7 +47,7 @@ def translate(
         "data_format": letters,
         "filter_format": SPATIAL_LETTERS[rank] + "IO",  # It does not follow data_format.
     }
-    return Options(rank, letters, native)
+    return Translation(rank, letters, native)
 
 
 def _data_format(rank: int, name: object) -> str:

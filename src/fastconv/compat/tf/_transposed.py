@@ -2,14 +2,12 @@
 
 from numpy.typing import ArrayLike
 
-from ..._layout import SPATIAL_LETTERS
-from ..._operations import conv_backprop_input
-from ..._packed_filter import PackedFilter
-from ..._types import Array, Integers, Padding
-from .._operands import as_filter, as_shape, whole_shape
+from ... import PackedFilter, conv_backprop_input
+from ..._inner import SPATIAL_LETTERS, Array, Integers, Padding
+from .._shared.operands import as_filter, as_shape, whole_shape
 from ._filters import count_groups, in_dtype_of
 from ._keywords import older_keywords
-from ._options import Options, translate
+from ._options import Translation, translate
 
 
 def conv1d_transpose(
@@ -90,7 +88,7 @@ def atrous_conv2d_transpose(
     return conv2d_transpose(value, filters, output_shape, 1, padding, dilations=rate)
 
 
-def _transpose(input: object, filters: object, output_shape: object, options: Options) -> Array:
+def _transpose(input: object, filters: object, output_shape: object, options: Translation) -> Array:
     x, w = options.data(input, "input"), as_filter(filters, "filters", options.rank)
     sizes = whole_shape(output_shape, "output_shape", options.rank + 2)
     groups = count_groups(options.channels(sizes), "output_shape", w.shape)

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from numpy.typing import ArrayLike
 
-from ..._packed_filter import PackedFilter
-from ..._types import Array, Integers, Padding
+from ... import PackedFilter
+from ..._inner import Array, Integers, Padding
 from .. import tf
 from . import (
     atrous_conv2d,

@@ -1,0 +1,1 @@
+"""The caller's arrays: their dtypes, how operands are read and where results are written."""

@@ -1,0 +1,60 @@
+"""Which dtype a result has, which it is summed in, and which the core can read."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+
+DType: TypeAlias = np.dtype[Any]
+
+_FLOAT32 = np.dtype(np.float32)
+
+
+def native(dtype: DType) -> DType:
+    return dtype if dtype.isnative else dtype.newbyteorder("=")
+
+
+def is_bfloat16(dtype: DType) -> bool:
+    # The type is told by its name, so that ml_dtypes need not be imported.
+    return dtype.type.__name__ == "bfloat16"
+
+
+def is_numpys_own(dtype: DType) -> bool:
+    """Whether `kind` and `char` can be trusted: ml_dtypes' int1 has the `char` of float16."""
+    return dtype.type.__module__ == "numpy"
+
+
+def is_float(dtype: DType) -> bool:
+    return dtype.char in "efd" if is_numpys_own(dtype) else is_bfloat16(dtype)
+
+
+def check_supported(dtype: DType, name: str) -> None:
+    kind = dtype.kind if is_numpys_own(dtype) else "V"
+    if is_float(dtype) or kind in "bi" or (kind == "u" and dtype.itemsize < 8):
+        return
+    advice = {"c": "; convolve the real and imaginary parts apart", "u": "; cast it to int64"}
+    raise TypeError(
+        f"{name} has dtype {dtype}, but must be float16, bfloat16, float32, float64, bool or an "
+        f"integer type other than uint64{advice.get(kind, '')}"
+    )
+
+
+def result_dtype(first: DType, second: DType) -> DType:
+    """The dtype of a result, from those of two supported operands."""
+    floats = {native(dtype) for dtype in (first, second) if is_float(dtype)}
+    if len(floats) == 1:
+        return floats.pop()
+    # Two different floats have float32 or more in common, float16 and bfloat16 included.
+    least = _FLOAT32 if floats else np.dtype(np.int32)
+    widest = max(np.promote_types(native(dtype), least).itemsize for dtype in (first, second))
+    return np.dtype(f"{least.kind}{widest}")
+
+
+def accumulator_dtype(result: DType) -> DType:
+    return _FLOAT32 if result.itemsize == 2 else result
+
+
+def readable_dtype(operand: DType, accumulator: DType) -> DType:
+    """The dtype in which the core is given an operand. It widens half types itself."""
+    if accumulator == _FLOAT32 and is_float(operand):
+        return native(operand)
+    return accumulator

@@ -1,0 +1,72 @@
+"""All that the fronts in `compat` may use of the package, beyond its public names.
+
+The modules behind it can be rearranged without touching a front. It is not for users.
+"""
+
+from ._arrays.dtypes import (
+    DType,
+    accumulator_dtype,
+    check_supported,
+    is_float,
+    is_numpys_own,
+    native,
+)
+from ._arrays.operands import as_array, check_bias_shape
+from ._arrays.results import aligned_empty
+from ._call import Call, check, execute
+from ._packed_filter import weights_of
+from ._problem.arguments import choice, integer, per_axis, plain, shape, show
+from ._problem.formats import (
+    SPATIAL_LETTERS,
+    Formats,
+    data_format_name,
+    parse_formats,
+    spatial_rank,
+)
+from ._problem.geometry import AxisGeometry, parse_geometries
+from ._problem.options import Options
+from ._problem.passes import BACKPROP_FILTER, BACKPROP_INPUT, CONV, TRANSPOSE, resolve
+from ._problem.records import Pass, Problem
+from ._types import Array, Integers, Padding, Pairs, Shape
+
+__all__ = [
+    "BACKPROP_FILTER",
+    "BACKPROP_INPUT",
+    "CONV",
+    "SPATIAL_LETTERS",
+    "TRANSPOSE",
+    "Array",
+    "AxisGeometry",
+    "Call",
+    "DType",
+    "Formats",
+    "Integers",
+    "Options",
+    "Padding",
+    "Pairs",
+    "Pass",
+    "Problem",
+    "Shape",
+    "accumulator_dtype",
+    "aligned_empty",
+    "as_array",
+    "check",
+    "check_bias_shape",
+    "check_supported",
+    "choice",
+    "data_format_name",
+    "execute",
+    "integer",
+    "is_float",
+    "is_numpys_own",
+    "native",
+    "parse_formats",
+    "parse_geometries",
+    "per_axis",
+    "plain",
+    "resolve",
+    "shape",
+    "show",
+    "spatial_rank",
+    "weights_of",
+]

@@ -1,0 +1,1 @@
+"""The copying and summing behind im2col and col2im."""

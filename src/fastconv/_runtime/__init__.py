@@ -1,0 +1,1 @@
+"""The process around the package: its CPUs, and other libraries that manage threads."""

@@ -1,0 +1,1 @@
+"""What several fronts have in common."""

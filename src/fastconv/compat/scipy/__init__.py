@@ -1,0 +1,169 @@
+"""`scipy.signal.convolve2d` and `correlate2d`. SciPy itself is not needed."""
+
+import contextlib
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike
+
+from ... import conv
+from ..._inner import Array, DType, Pairs, as_array, choice, is_numpys_own, native, plain, show
+from .._shared.operands import apply_in_dtype
+from . import _boundary
+
+__all__ = ["convolve2d", "correlate2d"]
+
+_MODES = ("full", "same", "valid")
+_BOUNDARIES = {
+    "fill": "fill",
+    "pad": "fill",
+    "wrap": "wrap",
+    "circular": "wrap",
+    "symm": "symm",
+    "symmetric": "symm",
+}
+
+# A boundary is made either by copying the whole image with its border, or by four more calls that
+# compute the border's results again. These are rough guesses at where the second starts to win.
+_STRIPS_FROM_PIXELS = 2**16
+_STRIPS_FROM_KERNELS = 16  # the image's length over the kernel's
+
+
+def convolve2d(
+    in1: ArrayLike,
+    in2: ArrayLike,
+    mode: str = "full",
+    boundary: str = "fill",
+    fillvalue: ArrayLike = 0,
+) -> Array:
+    """Convolve two 2-D arrays.
+
+    `mode` is "full", "same" (the shape of `in1`) or "valid". `boundary` says how `in1` continues
+    past its edges: "fill" (with `fillvalue`), "wrap" or "symm". The result has the operands'
+    common dtype, in which integers wrap.
+    """
+    return _filter(in1, in2, mode, boundary, fillvalue, flip=True)
+
+
+def correlate2d(
+    in1: ArrayLike,
+    in2: ArrayLike,
+    mode: str = "full",
+    boundary: str = "fill",
+    fillvalue: ArrayLike = 0,
+) -> Array:
+    """Cross-correlate `in1` with the conjugate of `in2`. The arguments are as in `convolve2d`."""
+    return _filter(in1, in2, mode, boundary, fillvalue, flip=False)
+
+
+def _filter(
+    in1: object, in2: object, mode: object, boundary: object, fillvalue: Any, flip: bool
+) -> Array:
+    image, kernel = as_array(in1, "in1"), as_array(in2, "in2")
+    if not image.ndim == kernel.ndim == 2:
+        raise ValueError(
+            f"in1 and in2 must both be 2-D arrays, got shapes {image.shape} and {kernel.shape}"
+        )
+    mode = choice(plain(mode), "mode", _MODES)
+    boundary = _BOUNDARIES[choice(plain(boundary), "boundary", tuple(_BOUNDARIES))]
+    dtype = _common_dtype(image.dtype, kernel.dtype)
+    fill = _fill_value(fillvalue, dtype) if boundary == "fill" else None
+
+    swap = mode == "valid" and not _covers(image, kernel)
+    if swap:
+        if not _covers(kernel, image):
+            raise ValueError(
+                "for mode='valid', one of in1 and in2 must be at least as large as the other on "
+                f"both axes, got shapes {image.shape} and {kernel.shape}"
+            )
+        image, kernel = kernel, image
+    image, kernel = image.astype(dtype, copy=False), kernel.astype(dtype, copy=False)
+    # Conjugating after the swap is SciPy's behaviour, though it disagrees with mode="full".
+    kernel = kernel[::-1, ::-1] if flip else kernel.conj()
+    pads = tuple(_pads(taps, mode, flip) for taps in kernel.shape)
+    result = _correlate(image, kernel, pads, boundary, fill)
+    return result[::-1, ::-1].copy() if swap and not flip else result
+
+
+def _covers(first: Array, second: Array) -> bool:
+    return all(a >= b for a, b in zip(first.shape, second.shape, strict=True))
+
+
+def _pads(taps: int, mode: str, flip: bool) -> tuple[int, int]:
+    if mode == "same":
+        before = taps // 2 if flip else (taps - 1) // 2
+        return before, taps - 1 - before
+    return (taps - 1, taps - 1) if mode == "full" else (0, 0)
+
+
+def _common_dtype(first: DType, second: DType) -> DType:
+    with contextlib.suppress(TypeError):  # The two have nothing in common.
+        dtype = native(np.promote_types(first, second))
+        if is_numpys_own(dtype) and dtype.kind in "iufc" and dtype.char != "e":
+            return dtype
+    # SciPy raises ValueError here, not TypeError.
+    raise ValueError(
+        f"in1 and in2 have dtypes {first} and {second}, but must have in common an integer type, "
+        "a complex type, or float32 or wider: cast one with .astype(np.float32)"
+    )
+
+
+def _fill_value(fillvalue: Any, dtype: DType) -> Any:
+    value = np.asarray(fillvalue)
+    if value.size != 1:
+        raise ValueError(f"fillvalue must be a scalar or have one element, got {show(fillvalue)}")
+    if value.dtype.kind != "c" or dtype.kind == "c":
+        with contextlib.suppress(ValueError, TypeError, OverflowError):
+            return np.asarray(fillvalue, dtype).flat[0]
+    raise ValueError(f"fillvalue {show(fillvalue)} cannot be cast to the result's dtype {dtype}")
+
+
+def _correlate(image: Array, kernel: Array, pads: Pairs, boundary: str, fill: Any) -> Array:
+    """Correlate over the image continued by `pads`, copying as little of it as possible."""
+    rows, columns = (
+        range(-before, n + after) for n, (before, after) in zip(image.shape, pads, strict=True)
+    )
+    shape = (len(rows) - kernel.shape[0] + 1, len(columns) - kernel.shape[1] + 1)
+    if min(shape) < 0:
+        raise ValueError("in1 and in2 are both empty on one axis, which gives a negative length")
+    if not (kernel.size and all(shape)):
+        return np.zeros(shape, image.dtype)
+    if not image.size and boundary != "fill":
+        raise ValueError(f"in1 is empty, so boundary={boundary!r} has nothing to repeat")
+
+    # Native padding may skip its products, which an infinite tap would turn into NaN.
+    if not any(map(any, pads)) or (fill == 0 and np.isfinite(kernel).all()):
+        return _zero_padded(image, kernel, pads)
+    lengths = zip(image.shape, kernel.shape, strict=True)
+    if image.size < _STRIPS_FROM_PIXELS or any(n < _STRIPS_FROM_KERNELS * k for n, k in lengths):
+        return _zero_padded(_boundary.extended(image, rows, columns, boundary, fill), kernel)
+    result = _zero_padded(image, kernel, pads)
+    _redo_top_and_bottom(result, image, kernel, pads, boundary, fill)
+    # The sides are done transposed, so that they too have the long rows that vectors need.
+    _redo_top_and_bottom(result.T, image.T, kernel.T, pads[::-1], boundary, fill)
+    return result
+
+
+def _redo_top_and_bottom(
+    result: Array, image: Array, kernel: Array, pads: Pairs, boundary: str, fill: Any
+) -> None:
+    (top, bottom), (left, right) = pads
+    columns = range(-left, image.shape[1] + right)
+    for start, stop in ((0, top), (len(result) - bottom, len(result))):
+        if start < stop:
+            rows = range(start - top, stop - top + len(kernel) - 1)
+            strip = _boundary.extended(image, rows, columns, boundary, fill)
+            result[start:stop] = _zero_padded(strip, kernel)
+
+
+def _zero_padded(image: Array, kernel: Array, pads: Pairs = ((0, 0), (0, 0))) -> Array:
+    if image.dtype.char in "gG":
+        # No vector unit has long doubles, and a cast would drop the digits they were chosen for.
+        windows = sliding_window_view(np.pad(image, pads), kernel.shape)
+        sums: Array = np.einsum("ijkl,kl->ij", windows, kernel, order="C")
+        return sums
+    operation = functools.partial(conv, padding=pads, data_format="NCHW")
+    batch = apply_in_dtype(operation, image[None, None], kernel[None, None], image.dtype)
+    return batch.squeeze((0, 1))
