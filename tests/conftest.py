@@ -6,7 +6,7 @@ import pytest
 import fastconv
 from fastconv import _fastconv
 
-pytest.register_assert_rewrite("layers", "winograd_cases")
+pytest.register_assert_rewrite("support")
 
 # Seeded, so that a failure in CI is the same failure anywhere, and free of clocks.
 hypothesis.settings.register_profile(
@@ -22,6 +22,13 @@ hypothesis.settings.register_profile(
     ],
 )
 hypothesis.settings.load_profile("fastconv")
+
+
+def pytest_configure():
+    # Imported here, since pytest rewrites the assertions only of modules not yet imported.
+    from support.machines import apply_tuning
+
+    apply_tuning()
 
 
 @pytest.fixture(autouse=True)

@@ -28,7 +28,8 @@ demonstrate_and_test() {
     --prefer-binary --requirement "$tests/tests/distribution/requirements.txt" "$@"
   environment/bin/python -c 'import fastconv; fastconv.show_config()'
   cd "$tests"
-  "$scratch/environment/bin/python" -m pytest -q @tests/distribution/core-tests.txt
+  "$scratch/environment/bin/python" -m pytest -q -m "not thorough" \
+    tests/api tests/numerics tests/planner tests/process
 }
 
 check_wheel() {

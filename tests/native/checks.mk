@@ -16,10 +16,8 @@ NATIVE_CHECKS := check-address check-threads check-other-machine check-old-cpu
 ADDRESS_RUNTIME = $(firstword $(wildcard $(foreach name,asan asan-$(shell uname -m), \
 	$(shell clang++ -print-file-name=libclang_rt.$(name).so))))
 
-# Left out under the sanitizers: tests of Python code alone, those of the process as a whole, whose
-# memory, forks and timing the sanitizers change, and the slow comparisons of bits.
-UNSANITIZED_TESTS := peers test_bench* test_compat* test_example* test_foreign* test_package* \
-	test_process* test_determinism* distribution
+# The other folders test Python code alone.
+SANITIZED_TESTS := -m "not unsanitized" tests/api tests/numerics tests/planner tests/process
 
 # $(call build_variant,directory,options,targets)
 build_variant = "$(BIN)/cmake" -S . -B build/$(1) -G Ninja --log-level=WARNING \
@@ -52,8 +50,7 @@ check-address: $(VENV)/.extra-test
 	PYTHONPATH="$(CURDIR)/build/address/site" FASTCONV_ISA=$(OWN_KERNELS) \
 		ASAN_OPTIONS=$(ADDRESS_OPTIONS) UBSAN_OPTIONS=print_stacktrace=1 \
 		LD_PRELOAD="$(ADDRESS_RUNTIME) libstdc++.so.6" \
-		"$(BIN)/python" -m pytest -q --capture=sys \
-		$(UNSANITIZED_TESTS:%=--ignore-glob='tests/%') $(ARGS)
+		"$(BIN)/python" -m pytest -q --capture=sys $(SANITIZED_TESTS) $(ARGS)
 
 ADDRESS_SANITIZERS := address,undefined
 # Python never frees everything. Stacks of allocations would double the time.

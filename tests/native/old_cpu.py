@@ -2,43 +2,36 @@
 
 import os
 import platform
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 from fastconv import _fastconv
-from isolation import TIMEOUT_SECONDS
+from support.processes import python_path, run_program
 
 EVERY_KERNEL = """
-import layers, numpy
 from fastconv import _fastconv
+from support import checks, layers, passes, routes
 kinds = layers.Layer((5, 19), inputs=17, outputs=9), layers.Layer((5, 19), 3, 1, 1, groups=9)
 for layer in kinds:
     for dtype in layers.DTYPES:
-        layers.check_exact(layer, dtype=dtype)
+        checks.check_exact(layer, dtype=dtype)
 arrays = layers.small_integers(kinds[0])
-for name in layers.PASSES:
-    result = layers.run(kinds[0], name, arrays, algorithm="winograd")
-    assert numpy.array_equal(result.round(1), layers.expected(kinds[0], name, arrays))
+for name, algorithm in routes.EVERY_ROUTE:
+    result = passes.run(kinds[0], name, arrays, algorithm=algorithm)
+    checks.assert_close(result, passes.expected(kinds[0], name, arrays))
 print(_fastconv.get_isa())
 """
 
 
-def output_of(*command, **variables):
-    result = subprocess.run(
-        command, env=os.environ | variables, capture_output=True, text=True, timeout=TIMEOUT_SECONDS
-    )
-    assert result.returncode == 0, result.stderr
-    return result.stdout
-
-
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="every aarch64 CPU has NEON")
 def test_a_cpu_without_avx_gets_the_baseline_even_if_asked_for_more():
-    paths = os.pathsep.join([str(Path(__file__).parent.parent), *filter(None, sys.path)])
     command = "qemu-x86_64", "-cpu", "Nehalem", sys.executable, "-c", EVERY_KERNEL
-    assert output_of(*command, FASTCONV_ISA="avx2", PYTHONPATH=paths) == "baseline\n"
+    assert (
+        run_program(*command, FASTCONV_ISA="avx2", PYTHONPATH=python_path(*sys.path)).stdout
+        == "baseline\n"
+    )
 
 
 def test_kernel_objects_share_no_code_with_the_rest():
@@ -46,7 +39,9 @@ def test_kernel_objects_share_no_code_with_the_rest():
     objects = Path(os.environ["FASTCONV_TEST_BUILD"]).glob("CMakeFiles/*_kernels.dir/**/*.o")
     tables = set()
     for path in objects:
-        (table,) = output_of("nm", "--defined-only", "--extern-only", "-C", path).splitlines()
+        (table,) = run_program(
+            "nm", "--defined-only", "--extern-only", "-C", path
+        ).stdout.splitlines()
         tables.add(table.split()[-1])
-        assert "_GLOBAL__sub_I" not in output_of("nm", path), "it runs code at import"
+        assert "_GLOBAL__sub_I" not in run_program("nm", path).stdout, "it runs code at import"
     assert tables >= {f"fastconv::{name}_kernels" for name in _fastconv.supported_isas()}

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import fastconv
-from fronts import assert_same, whole_numbers
+from support.fronts import assert_same, whole_numbers
 
 
 @pytest.mark.parametrize("padding", ["valid", "same"])

@@ -4,8 +4,8 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from fronts import assert_same
-from onnx_nodes import evaluate, one_node, quantized_problem, random_problem
+from support.fronts import assert_same
+from support.onnx_nodes import evaluate, one_node, quantized_problem, random_problem
 
 
 def check(inputs, attributes, operator="ConvTranspose"):

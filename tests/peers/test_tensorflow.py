@@ -13,7 +13,7 @@ import tensorflow as tf
 import fastconv
 from fastconv.compat import tf as front
 from fastconv.compat.tf import v1
-from fronts import assert_same, integers, whole_numbers
+from support.fronts import assert_same, integers, whole_numbers
 
 
 def peer(name):

@@ -9,7 +9,7 @@ from torch.nn import functional, grad
 
 import fastconv
 from fastconv.compat import torch as front
-from fronts import assert_same, integers, whole_numbers
+from support.fronts import assert_same, integers, whole_numbers
 
 RANKS = pytest.mark.parametrize("rank", [1, 2, 3])
 

@@ -8,10 +8,10 @@ import pytest
 import torch
 
 import fastconv
-from dlpack_arrays import OnlyDLPack
 from fastconv._arrays import as_array
 from fastconv.compat import torch as front
-from fronts import assert_same, whole_numbers
+from support.dlpack_arrays import OnlyDLPack
+from support.fronts import assert_same, whole_numbers
 
 
 def test_torch_tensors():

@@ -1,0 +1,80 @@
+"""Operands, bias and `out` against pages that may not be touched. A stray access is a crash."""
+
+import ctypes
+import functools
+import mmap
+
+import numpy as np
+import pytest
+
+import fastconv
+from support.checks import assert_equal, check_exact
+from support.layers import FORMATS, Layer, small_integers
+from support.passes import IMAGE_PASSES, bind
+from support.routes import cases, each_way
+
+pytestmark = pytest.mark.thorough
+
+# Rows and channels that are shorter than a vector, and that end inside one.
+LAYERS = (
+    Layer((1,), kernel=1, inputs=1, outputs=1, batch=1),
+    Layer((5, 19), inputs=17, outputs=19),
+    Layer((4, 5), inputs=16, outputs=2, padding="valid"),
+    Layer((4, 21), inputs=3, outputs=5, padding="valid"),
+    Layer((3, 7), kernel=1, inputs=35, outputs=3),
+    Layer((7, 37), kernel=5, inputs=3, outputs=9, stride=2, padding="valid"),
+    Layer((5, 19), inputs=1, outputs=1, groups=19, padding="valid"),
+    Layer((3, 4, 9), kernel=2, inputs=2, outputs=3, groups=3, dilation=(1, 2, 3)),
+)
+SIDES = ("start", "end")
+
+
+def guarded(array, side):
+    """A copy with one of its sides on the edge of a forbidden page."""
+    page = mmap.PAGESIZE
+    room = -(-array.nbytes // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, room + 2 * page), np.uint8)
+    for offset in (0, page + room):
+        address = ctypes.c_void_p(memory.ctypes.data + offset)
+        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), 0) == 0
+    first = page if side == "start" else page + room - array.nbytes
+    copy = memory[first : first + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+def check_guarded(call):
+    wanted = call()
+    for side in SIDES:
+        hold = functools.partial(guarded, side=side)
+        arguments = [hold(a) if isinstance(a, np.ndarray) else a for a in call.args]
+        out = hold(np.full_like(wanted, np.nan))
+        assert_equal(call.func(*arguments, out=out, **call.keywords), wanted)
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+@each_way
+def test_no_access_outside_an_array(way, dtype, isa):
+    with way.forced():
+        for layer, name, data_format in cases(way, LAYERS, dtype, least=2):
+            arrays = small_integers(layer, dtype)
+            call = bind(layer, name, arrays, data_format, algorithm=way.algorithm)
+            if call.func is fastconv.conv:
+                bias = np.ones(layer.y_shape[1], np.promote_types(dtype, np.float32))
+                call = functools.partial(call, bias)
+            check_guarded(call)
+
+
+@pytest.mark.parametrize("l2", [2**12, 2**14, 2**16])
+@each_way
+def test_a_last_filter_block_narrower_than_a_vector(way, l2, isa):
+    layers = (
+        Layer((3, 7), inputs=17, outputs=67, batch=1),
+        Layer((3, 7), inputs=16, outputs=67, batch=1),
+        Layer((3, 7), inputs=1, outputs=1, groups=67, batch=1),
+    )
+    with way.forced(l2=l2):
+        for layer, name, _ in cases(way, layers, names=IMAGE_PASSES, formats=FORMATS[:1], least=1):
+            check_guarded(bind(layer, name, small_integers(layer), algorithm=way.algorithm))
+            if way.is_plain_sum:
+                check_exact(layer, [(name, way.algorithm)])

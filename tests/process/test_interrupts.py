@@ -1,0 +1,74 @@
+"""Ctrl-C during calls that would take many seconds."""
+
+import signal
+import time
+from functools import partial
+
+import pytest
+
+import fastconv
+from fastconv import _fastconv
+from support.checks import check_exact
+from support.layers import Layer, ones
+from support.machines import tuned
+from support.passes import PASSES, unallocated
+from support.routes import cases, each_way
+
+pytestmark = [pytest.mark.thorough, pytest.mark.unsanitized]
+
+# Counted in CPU time, which a loaded machine does not stretch.
+PROMISED_SECONDS = 0.2
+DELAY_SECONDS = 0.03
+
+WIDE = Layer((160, 160), kernel=7, inputs=512, outputs=512, batch=8)
+DEPTHWISE = Layer((999, 999), 201, inputs=1, outputs=1, groups=16)
+LONG_SUMS = [
+    *((Layer((2**22,), 2**20, inputs=1, outputs=1, batch=1), name) for name in PASSES),
+    *((DEPTHWISE, name) for name in PASSES),
+    # One sum, which cannot be shared out as tasks.
+    (Layer((2**20,), 2**20, inputs=2**20, outputs=1, batch=1, padding="valid"), "forward"),
+]
+
+
+def seconds_to_stop(call):
+    """CPU time of all threads, from a signal that is handled as Ctrl-C is to the call's end."""
+    _fastconv.poison_workspace(False)  # Filling a large buffer with NaN cannot be interrupted.
+    before = signal.signal(signal.SIGPROF, signal.default_int_handler)
+    start = time.process_time()
+    signal.setitimer(signal.ITIMER_PROF, DELAY_SECONDS)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            call()
+        return time.process_time() - start - DELAY_SECONDS
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, before)
+
+
+def check_stops(layer, name, algorithm, threads):
+    fastconv.set_num_threads(threads)
+    call = unallocated(layer, name, data_format="channels_first", algorithm=algorithm)
+    assert seconds_to_stop(call) < PROMISED_SECONDS * threads, (layer, name)
+    with tuned(method=None):
+        check_exact(Layer((20, 21), inputs=16, outputs=24), [(name, "direct")])
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@each_way
+def test_a_long_call_stops_and_the_next_works(way, threads):
+    # Each pass runs on the last of these layers that the method takes.
+    taken = cases(way, [DEPTHWISE, WIDE], formats=["channels_first"], least=1)
+    with way.forced():
+        for name, layer in {name: layer for layer, name, _ in taken}.items():
+            check_stops(layer, name, way.algorithm, threads)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize(("layer", "name"), LONG_SUMS)
+def test_a_long_sum_stops(layer, name, threads):
+    check_stops(layer, name, "auto", threads)
+
+
+def test_col2im_stops():
+    call = partial(fastconv.col2im, ones(1, 999, 999, 201, 201, 1), (999, 999), 201, padding="same")
+    assert seconds_to_stop(call) < PROMISED_SECONDS

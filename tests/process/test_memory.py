@@ -1,0 +1,205 @@
+"""Resident size, and life under a cap on memory."""
+
+import contextlib
+import itertools
+import resource
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fastconv
+from fastconv import _call, _fastconv
+from support.checks import check_exact
+from support.layers import Layer, ones, small_integers
+from support.machines import MIB
+from support.passes import PASSES, bind, plan
+from support.processes import isolated, linux_only, status
+from support.routes import EVERY_ROUTE, METHODS
+
+pytestmark = [linux_only, pytest.mark.thorough, pytest.mark.unsanitized]
+
+MOST = 2**31 - 1
+THREADED = Layer((45, 43), inputs=24, outputs=40)
+
+
+@contextlib.contextmanager
+def capped(kind, limit):
+    before = resource.getrlimit(kind)
+    resource.setrlimit(kind, (limit, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(kind, before)
+
+
+def spare_memory(size):
+    return capped(resource.RLIMIT_AS, status("VmSize") + size)
+
+
+@isolated
+def test_memory_is_flat_over_5000_shapes():
+    _call.CACHE_ENTRIES = 1024  # A small cache turns over several times in a short test.
+    w = fastconv.PackedFilter(ones(3, 3, 4, 4))
+    sizes = []
+    for height, width in itertools.product(range(3, 53), range(3, 103)):
+        function = (fastconv.conv, fastconv.conv_transpose)[width % 2]
+        function(ones(1, height, width, 4), w)
+        sizes.append(status("VmRSS"))
+    # By then the cache of plans has been full once.
+    assert max(sizes) - max(sizes[:1500]) < 4 * MIB
+
+
+def plan_length(length):
+    fastconv.conv(np.empty((0, length, 1)), np.empty((1, 1, 1)))
+
+
+@isolated
+def test_a_full_cache_holds_8000_plans_in_bounded_memory():
+    before = status("VmRSS")
+    for length in range(_call.CACHE_ENTRIES + 500):
+        plan_length(length)
+    assert len(_call.cache) == _call.CACHE_ENTRIES >= 8000
+    assert status("VmRSS") - before < 48 * MIB
+
+
+@pytest.fixture
+def small_cache(monkeypatch):
+    monkeypatch.setattr(_call, "cache", {})
+    monkeypatch.setattr(_call, "CACHE_ENTRIES", 200)
+
+
+def test_a_loop_just_longer_than_the_cache_mostly_hits(small_cache):
+    for length in [*range(210)] * 3:
+        plan_length(length)
+    misses = 0
+    for length in range(210):
+        before = set(_call.cache)
+        plan_length(length)
+        misses += set(_call.cache) != before
+    # About 20 are expected. Emptying the cache, or evicting the oldest, would miss all 210.
+    assert 10 <= misses < 70
+
+
+def test_threads_may_evict_at_once(small_cache):
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(plan_length, range(2000)))
+    finally:
+        sys.setswitchinterval(interval)
+    plan_length(2000)
+    assert len(_call.cache) == 200
+
+
+@isolated
+def test_workspace_is_bounded_at_ten_times_the_usual_image():
+    fastconv.set_num_threads(2)
+    _fastconv.poison_workspace(True)  # So that all scratch is resident.
+    layer = Layer((2240, 2240), inputs=2, outputs=2, batch=1)
+    arrays = [np.ones(s, np.float16) for s in (layer.x_shape, layer.w_shape, layer.y_shape)]
+    outs = dict(zip(PASSES, map(np.ones_like, (arrays[2], *arrays[:2])), strict=True))
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = status("VmRSS")
+    for name, algorithm in EVERY_ROUTE:
+        call = bind(layer, name, arrays, "channels_first", np.asarray, algorithm=algorithm)
+        call(out=outs[name])
+        assert status("VmHWM") - before < 2 * 16 * MIB, (name, algorithm)
+
+
+@isolated
+def test_a_failed_allocation_is_a_memory_error():
+    fastconv.set_num_threads(1)
+    with spare_memory(8 * MIB), pytest.raises(MemoryError):
+        fastconv.conv(ones(1, 9, 9, 3), ones(3, 3, 3, 3))  # No room for scratch.
+    check_exact(Layer((9, 9)))
+    large = ones(3, 3, 2048, 1024)
+    packed = fastconv.PackedFilter(large)
+    calls = [
+        partial(fastconv.conv, ones(1, 2**14, 2**14, 1), ones(1, 1, 1, 1)),  # The result.
+        partial(fastconv.conv, np.broadcast_to(np.uint8(1), (1, 2**28, 1)), ones(2**28, 1, 1)),
+        partial(fastconv.conv, ones(1, 3, 3, 2048), packed),  # The packed form.
+        partial(fastconv.PackedFilter, large),
+        partial(fastconv.im2col, ones(1, 2**12, 2**12, 1), 3),
+    ]
+    with spare_memory(32 * MIB):
+        for call in calls:
+            with pytest.raises(MemoryError):
+                call()
+            check_exact(Layer((9, 9)))
+    assert (fastconv.conv(ones(1, 3, 3, 2048), packed, algorithm="direct") == 9 * 2048).all()
+
+
+@isolated
+def test_a_result_too_large_is_refused_before_anything_is_copied():
+    def narrow(*shape):
+        return np.broadcast_to(np.uint8(1), shape)
+
+    x, packed = narrow(1, 2**20, 4), fastconv.PackedFilter(narrow(1, 4, 2**18))
+    # The core cannot write this byte order, so it needs a second result beside this one.
+    swapped = np.empty((1, 2**20, 256), np.dtype(np.float32).newbyteorder())
+    calls = [
+        partial(fastconv.conv, x, ones(1, 4, 4096)),
+        partial(fastconv.conv, ones(1, 2**20, 4), packed),
+        partial(fastconv.conv, ones(1, 2**10, 1), ones(1, 1, 2**22), narrow(2**22)),
+        partial(fastconv.conv, x, ones(1, 4, 256), out=swapped),
+        partial(fastconv.conv_transpose, x, ones(1, 4096, 4)),
+        partial(fastconv.conv_backprop_input, x, ones(1, 4096, 4), (1, 2**20, 4096)),
+        partial(fastconv.conv_backprop_filter, *[narrow(1, 1, 2**20)] * 2, (1, 2**20, 2**20)),
+        partial(fastconv.im2col, x, 4096),
+        partial(fastconv.col2im, narrow(1, 2**20, 1, 4), [2**30], 1, stride=2**10),
+    ]
+    with spare_memory(256 * MIB):
+        Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+        before = status("VmRSS")
+        for index, call in enumerate(calls):
+            with pytest.raises(MemoryError):
+                call()
+            assert status("VmHWM") - before < 2 * MIB, index
+
+
+@pytest.mark.parametrize("spare", [4 * MIB, 44 * MIB], ids=["no-thread", "no-scratch"])
+@isolated
+def test_a_call_goes_on_with_the_threads_it_can_get(spare):
+    call = bind(THREADED, "forward", small_integers(THREADED), algorithm="direct")
+    fastconv.set_num_threads(1)
+    wanted = call()
+    fastconv.set_num_threads(16)
+    threads = plan(call).threads
+    with spare_memory(spare):
+        assert all(np.array_equal(call(), wanted) for _ in range(50))
+        assert status("Threads") < threads
+    assert np.array_equal(call(), wanted)
+    assert status("Threads") == threads
+
+
+@isolated
+def test_absurd_steps_and_paddings_end_at_once():
+    x, w = ones(1, 2, 2, 2, 2), ones(2, 2, 2, 2, 2)
+    answered = 0
+    with spare_memory(256 * MIB), capped(resource.RLIMIT_CPU, 30):
+        fastconv.set_num_threads(2)
+        for function, stride, dilation, padding, algorithm in itertools.product(
+            (fastconv.conv, fastconv.conv_transpose),
+            (1, 2**16, MOST),
+            (1, 2**16, MOST),
+            (0, "same", "full", 2**15, 2**30, MOST),
+            ("auto", *dict.fromkeys(method.algorithm for method in METHODS)),
+        ):
+            options = {"stride": stride, "dilation": dilation, "padding": padding}
+            with contextlib.suppress(ValueError, MemoryError):
+                y = function(x, w, algorithm=algorithm, **options)
+                assert y.size == 0 or 0 <= y.min() <= y.max() <= 129, options
+                answered += 1
+    assert answered >= 100
+
+
+@isolated
+def test_im2col_does_not_walk_over_padding():
+    with capped(resource.RLIMIT_CPU, 30):
+        columns = fastconv.im2col(np.ones((1, 1, 1), bool), 2**29 + 1, padding="same")
+    assert columns[0, 0, 2**28 - 1 : 2**28 + 2, 0].tolist() == [False, True, False]
