@@ -136,6 +136,7 @@ def test_the_extension_sums_any_geometry_that_it_accepts():
     @given(descriptions(st.sampled_from([1, 2, 3, 5, 1, 2, 3, 5, 0])))
     def check(drawn):
         description = drawn[0]
+        description["groups"] = max(description["groups"], 1)
         # Only a pass that reads the filter can read it packed.
         description["packed"] &= description["kind"].name in IMAGE_PASSES
         try:

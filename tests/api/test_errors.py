@@ -177,11 +177,11 @@ def test_impossible_results(call):
 @pytest.mark.parametrize(
     ("out", "options", "error", "message"),
     [
-        (ones(2, 6, 7, 5), {}, ValueError, "out must have the result's shape (2, 6, 7, 6)"),
+        (ones(2, 6, 7, 5).copy(), {}, ValueError, "out must have the result's shape (2, 6, 7, 6)"),
         (np.ones(DY.shape), {}, TypeError, "out must have the result's dtype float32, got float64"),
         (np.broadcast_to(ones(1), DY.shape), {}, ValueError, "out is read-only"),
         (
-            np.ndarray(DY.shape, np.float32, ones(1), strides=(0,) * 4),
+            np.ndarray(DY.shape, np.float32, ones(1).copy(), strides=(0,) * 4),
             {},
             ValueError,
             "share memory",

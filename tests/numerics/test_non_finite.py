@@ -10,7 +10,7 @@ from support.checks import BOUNDS, assert_close, assert_equal
 from support.layers import FORMATS, NON_FINITE, Arrays, Layer, normal, small_integers
 from support.machines import TINY_CACHES, tuned
 from support.passes import ACTIVATIONS, IMAGE_PASSES, PASSES, expected, expected_fused, fused, run
-from support.routes import ALGORITHMS, EVERY_ROUTE, Way, cases, each_way
+from support.routes import ALGORITHMS, EVERY_ROUTE, WAYS, Way, cases, each_way
 from support.winograd_cases import VARIED_LAYERS
 
 # No padding, since a product with a padding zero may or may not count.
@@ -54,9 +54,13 @@ def test_non_finite_values_reach_only_their_sums(way, value, isa):
                 check(way, layer, name, arrays, data_format)
 
 
+# Only a transform, which subtracts, can turn an infinity into a NaN or change its sign.
 @pytest.mark.thorough
-@each_way
-@pytest.mark.parametrize("value", NON_FINITE)
+@pytest.mark.parametrize(
+    ("way", "value"),
+    [(way, value) for way in WAYS for value in ([np.nan] if way.is_plain_sum else NON_FINITE)],
+    ids=str,
+)
 def test_a_non_finite_value_at_each_position_stays_local(way, value):
     with way.forced():
         for layer, name, _ in cases(way, SMALL, formats=FORMATS[:1], least=1):
