@@ -9,7 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastconv
-from fastconv import _fastconv, _results
+from fastconv import _fastconv
+from fastconv._arrays import results
 from support.layers import Arrays
 from support.machines import MIB, TINY_CACHES, tuned
 from support.passes import IMAGE_PASSES, PASSES
@@ -53,7 +54,7 @@ VALID = {
 @given(st.data())
 def test_public_functions(function, monkeypatch, data):
     # Whether a huge result is refused must not depend on the machine's memory.
-    monkeypatch.setattr(_results, "_IMPOSSIBLE_BYTES", 2**24)
+    monkeypatch.setattr(results, "_IMPOSSIBLE_BYTES", 2**24)
     names = list(inspect.signature(function).parameters)
     changes = data.draw(st.dictionaries(st.sampled_from(names), anything, min_size=1, max_size=2))
     try:

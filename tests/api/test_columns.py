@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
-from fastconv import _gather, _scatter, col2im, im2col
+from fastconv import col2im, im2col
+from fastconv._patches import gather, scatter
 from support.checks import assert_equal
 from support.layers import FORMATS, random_layers, small_integers
 
@@ -30,8 +31,8 @@ def pieces_of(elements):
         if elements:
             gathering = {"_PIECE_BYTES": 32 * elements, "_TILE_BYTES": 8 * elements}
             scattering = {"_BLOCK_ELEMENTS": elements, "_LARGE_LAYER_ELEMENTS": elements // 8}
-            stack.enter_context(mock.patch.multiple(_gather, _LARGE_TAP_ELEMENTS=1, **gathering))
-            stack.enter_context(mock.patch.multiple(_scatter, **scattering))
+            stack.enter_context(mock.patch.multiple(gather, _LARGE_TAP_ELEMENTS=1, **gathering))
+            stack.enter_context(mock.patch.multiple(scatter, **scattering))
         yield
 
 
@@ -144,7 +145,7 @@ def test_im2col_holds_no_padded_copy(stride):
 
 
 def test_im2col_copies_in_pieces_that_a_signal_can_come_between():
-    with mock.patch.object(_gather, "_copy") as copy:
+    with mock.patch.object(gather, "_copy") as copy:
         cols = im2col(np.broadcast_to(np.uint8(1), (1, 2**26, 1)), 2**26)
     sizes = [call.args[1].nbytes for call in copy.call_args_list]
     assert sum(sizes) == cols.nbytes

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 
 import fastconv
-from fastconv import _arguments, _call
+from fastconv import _call
 from support.checks import assert_equal
 from support.layers import Layer, random_layers, small_integers
 from support.passes import expected
@@ -158,7 +158,7 @@ def test_a_repeated_call_is_not_planned_again(stride, monkeypatch):
 )
 def test_plain_options_are_not_even_read_again(call, monkeypatch):
     wanted = call()
-    monkeypatch.delattr(_arguments, "plain_options")
+    monkeypatch.delattr(_call, "_find_or_build")
     assert_equal(call(), wanted)
 
 

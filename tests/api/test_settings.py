@@ -8,7 +8,7 @@ import pytest
 
 import fastconv
 from fastconv import _fastconv
-from fastconv._cpu_count import usable_cpus
+from fastconv._runtime.cpu_count import usable_cpus
 from fastconv._settings import default_threads, isa_cap
 from support.processes import python
 

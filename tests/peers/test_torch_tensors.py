@@ -8,7 +8,7 @@ import pytest
 import torch
 
 import fastconv
-from fastconv._arrays import as_array
+from fastconv._arrays.operands import as_array
 from fastconv.compat import torch as front
 from support.dlpack_arrays import OnlyDLPack
 from support.fronts import assert_same, whole_numbers

@@ -124,7 +124,7 @@ ctypes.CDLL({runtime!r})
 assert len(os.sched_getaffinity(0)) == 1
 {f"os.sched_setaffinity(0, {wanted})" if given == "one-later" else ""}
 import fastconv, numpy as np
-from fastconv._cpu_count import usable_cpus
+from fastconv._runtime.cpu_count import usable_cpus
 assert usable_cpus("none", "none") == {len(wanted)}
 fastconv.set_num_threads(2)
 for _ in range(20):
