@@ -21,15 +21,18 @@ endif()
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${FASTCONV_WERROR}>:-Werror>)
 include_directories(csrc)
 
-# Compiles the kernels for one instruction set, into an object that exports <name>_kernels.
+# Compiles the kernels for one instruction set, into objects that export <name>_kernels.
 # They are unrolled and vectorised by hand, so -O3 would only add code. Integers wrap, as NumPy's do.
 function(fastconv_add_kernels name vector_bytes vector_registers)
-  add_library(${name}_kernels OBJECT ${PROJECT_SOURCE_DIR}/csrc/kernels/table.cpp)
+  set(kernels ${PROJECT_SOURCE_DIR}/csrc/kernels)
+  add_library(${name}_kernels OBJECT
+    ${kernels}/table.cpp ${kernels}/fft/table.cpp ${kernels}/sweep/table.cpp)
   target_compile_options(${name}_kernels PRIVATE
     -O2 -fwrapv -ffp-contract=off -fno-exceptions -fno-tree-vectorize -Wno-psabi ${ARGN}
     # A constant hoisted out of the loops takes a register from the tile, whose sums then spill.
     $<$<CXX_COMPILER_ID:GNU>:-fno-move-loop-invariants>)
   target_compile_definitions(${name}_kernels PRIVATE FASTCONV_TABLE=${name}_kernels
+    FASTCONV_FFT_TABLE=${name}_fft_kernels FASTCONV_SWEEP_TABLE=${name}_sweep_kernels
     FASTCONV_VECTOR_BYTES=${vector_bytes} FASTCONV_VECTOR_REGISTERS=${vector_registers})
 endfunction()
 

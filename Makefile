@@ -14,8 +14,8 @@ SOURCES := CMakeLists.txt pyproject.toml \
 CPP_FILES = $(shell find csrc bench tests -name '*.hpp' -o -name '*.cpp')
 # The build compiles the kernels once per instruction set, with flags that only GCC knows.
 # clang-tidy reads them once, with its own.
-KERNEL_UNIT := csrc/kernels/table.cpp
-CPP_UNITS = $(filter-out $(KERNEL_UNIT),$(filter csrc/%.cpp,$(CPP_FILES)))
+KERNEL_UNITS = $(filter csrc/kernels/%table.cpp,$(CPP_FILES))
+CPP_UNITS = $(filter-out $(KERNEL_UNITS),$(filter csrc/%.cpp,$(CPP_FILES)))
 
 # Prints the requirements of one extra, so that its tools can be installed without a new build.
 EXTRA = "$(BIN)/python" -c 'import importlib.metadata as m, sys; \
@@ -50,7 +50,7 @@ lint: build $(VENV)/.extra-lint
 	"$(BIN)/clang-format" --dry-run --Werror $(CPP_FILES)
 	printf '%s\n' $(CPP_UNITS) | xargs -P $(JOBS) -n 1 "$(BIN)/clang-tidy" --quiet -p $(BUILD) \
 		--extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument
-	"$(BIN)/clang-tidy" --quiet $(KERNEL_UNIT) -- -std=c++20 -Icsrc -DFASTCONV_TABLE=baseline_kernels \
+	"$(BIN)/clang-tidy" --quiet $(KERNEL_UNITS) -- -std=c++20 -Icsrc \
 		-DFASTCONV_VECTOR_BYTES=16 -DFASTCONV_VECTOR_REGISTERS=16
 
 format: $(VENV)/.extra-lint

@@ -7,6 +7,7 @@
 #include "bindings/interpreter.hpp"
 #include "bindings/tuning.hpp"
 #include "core/masks.hpp"
+#include "core/padding.hpp"
 #include "operation/operation.hpp"
 #include "runtime/thread_pool.hpp"
 
@@ -86,6 +87,13 @@ void bind_convolution(py::module_& module) {
       .value("none", Activation::kNone)
       .value("relu", Activation::kRelu)
       .value("relu6", Activation::kRelu6)
+      .finalize();
+  py::native_enum<PaddingMode>(module, "PaddingMode", "enum.Enum")
+      .value("constant", PaddingMode::kConstant)
+      .value("edge", PaddingMode::kEdge)
+      .value("reflect", PaddingMode::kReflect)
+      .value("symmetric", PaddingMode::kSymmetric)
+      .value("wrap", PaddingMode::kWrap)
       .finalize();
 
   // The arguments are the fields of the struct, in their order.

@@ -7,27 +7,29 @@ namespace fastconv {
 namespace {
 
 // Whole vectors first, then ever narrower ones.
-template <typename T, int Lanes = kLanes<T>>
+template <bool Subtract, typename T, int Lanes = kLanes<T>>
 FASTCONV_INLINE void add_run(T* destination, const T* source, Index count) {
   for (; count >= Lanes; count -= Lanes, destination += Lanes, source += Lanes) {
-    store<T, Lanes>(destination, load<T, Lanes>(destination) + load<T, Lanes>(source));
+    const Vector<T, Lanes> held = load<T, Lanes>(destination);
+    const Vector<T, Lanes> term = load<T, Lanes>(source);
+    store<T, Lanes>(destination, Subtract ? held - term : held + term);
   }
   if constexpr (Lanes > 1) {
-    if (count > 0) add_run<T, Lanes / 2>(destination, source, count);
+    if (count > 0) add_run<Subtract, T, Lanes / 2>(destination, source, count);
   }
 }
 
-template <typename T>
+template <typename T, bool Subtract>
 void add_runs(const AddRuns& arguments) {
   const AddRuns runs = arguments;
   assert(runs.length >= 0);
   for (Index outer = 0; outer < runs.count[1]; ++outer) {
     for (Index inner = 0; inner < runs.count[0]; ++inner) {
-      add_run(static_cast<T*>(runs.destination) + outer * runs.destination_stride[1] +
-                  inner * runs.destination_stride[0],
-              static_cast<const T*>(runs.source) + outer * runs.source_stride[1] +
-                  inner * runs.source_stride[0],
-              runs.length);
+      add_run<Subtract>(static_cast<T*>(runs.destination) + outer * runs.destination_stride[1] +
+                            inner * runs.destination_stride[0],
+                        static_cast<const T*>(runs.source) + outer * runs.source_stride[1] +
+                            inner * runs.source_stride[0],
+                        runs.length);
     }
   }
 }

@@ -1,4 +1,4 @@
-// What the kernels offer. Each instruction set's object file exports one KernelTable and nothing
+// What the kernels offer. Each object file of an instruction set exports one table and nothing
 // else. An inline function shared with other files could be merged into its AVX copy and crash an
 // older CPU, so this file holds plain structs only and the kernels call no library functions.
 //
@@ -148,6 +148,7 @@ struct Kernels {
   // vectors, a_step is 1, and the bias goes by column.
   void (*dot)(const Gemm&);
   void (*add_runs)(const AddRuns&);
+  void (*subtract_runs)(const AddRuns&);
   void (*activate)(void* values, Index count, Activation);
   void (*slide)(const Slide&);
   // Reads the output, which holds its gradient, and adds the weights' gradient to the weights.
@@ -160,6 +161,10 @@ struct Kernels {
   bool (*winograd_combine)(const Transform&);
 };
 
+// These families have headers and object files of their own.
+struct FftKernels;
+struct SweepKernels;
+
 struct KernelTable {
   Kernels by_type[kAccumulatorTypes];
   // By the type of the data outside: to its accumulator type, and back.
@@ -167,6 +172,8 @@ struct KernelTable {
   CopyKernel store[kDataTypes];
   // Multiplies and adds in registers alone, and returns the operations done: the machine's limit.
   double (*fma_loop)(Index iterations);
+  const FftKernels* fft;
+  const SweepKernels* sweep;
 };
 
 }  // namespace fastconv

@@ -34,7 +34,8 @@ consteval Kernels kernels_for() {
   kernels.tile_columns = kTileVectors * kLanes<T>;
   kernels.gemm = gemm<T>;
   kernels.dot = dot<T>;
-  kernels.add_runs = add_runs<T>;
+  kernels.add_runs = add_runs<T, false>;
+  kernels.subtract_runs = add_runs<T, true>;
   kernels.activate = activate_run<T>;
   kernels.slide = slide<T>;
   kernels.slide_gradient = slide_gradient<T>;
@@ -51,6 +52,8 @@ constexpr CopyKernel kMove = Copier<T, T, T>::run;
 
 }  // namespace
 
+extern const FftKernels FASTCONV_FFT_TABLE;
+extern const SweepKernels FASTCONV_SWEEP_TABLE;
 extern const KernelTable FASTCONV_TABLE;
 
 constinit const KernelTable FASTCONV_TABLE = {
@@ -61,6 +64,8 @@ constinit const KernelTable FASTCONV_TABLE = {
     .store = {kMove<float>, kMove<double>, kMove<std::int32_t>, kMove<std::int64_t>,
               Copier<float, float, Float16>::run, Copier<float, float, Bfloat16>::run},
     .fma_loop = fma_loop,
+    .fft = &FASTCONV_FFT_TABLE,
+    .sweep = &FASTCONV_SWEEP_TABLE,
 };
 
 }  // namespace fastconv

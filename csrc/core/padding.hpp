@@ -1,0 +1,44 @@
+// How an axis continues past its ends, in the words of np.pad.
+#pragma once
+
+#include "core/arithmetic.hpp"
+
+namespace fastconv {
+
+// For the axis a b c:
+enum class PaddingMode {
+  kConstant,   // v v | a b c | v v
+  kEdge,       // a a | a b c | c c
+  kReflect,    // c b | a b c | b a
+  kSymmetric,  // b a | a b c | c b
+  kWrap,       // b c | a b c | a b
+};
+
+// The elements that the first of some positions stand for, as far as those are evenly spaced. Its
+// step may be negative or 0. The mode is not kConstant, the axis is not empty, and the positions
+// may lie at any distance from it. There is at least one position, and their step is positive.
+constexpr Range first_stretch(PaddingMode mode, const Range& positions, Index size) {
+  const Index first = positions.first;
+  const auto stretch = [&](Index element, Index direction, Index room) {
+    const Index count = std::min(positions.count, ceil_divide(room, positions.step));
+    return Range{element, count, direction * positions.step};
+  };
+  if (size == 1) return {0, positions.count, 0};
+  if (first >= 0 && first < size) return stretch(first, 1, size - first);
+  if (mode == PaddingMode::kEdge) {
+    return first < 0 ? stretch(0, 0, -first) : Range{size - 1, positions.count, 0};
+  }
+  // One period is the axis forwards and then, unless it wraps, backwards.
+  const Index skipped = mode == PaddingMode::kReflect ? 1 : 0;
+  const Index period = mode == PaddingMode::kWrap ? size : 2 * (size - skipped);
+  const Index place = first - floor_divide(first, period) * period;
+  if (place < size) return stretch(place, 1, size - place);
+  return stretch(period - 1 + skipped - place, -1, period - place);
+}
+
+// The element that one position stands for.
+constexpr Index source_of(PaddingMode mode, Index position, Index size) {
+  return first_stretch(mode, {position, 1}, size).first;
+}
+
+}  // namespace fastconv

@@ -1,0 +1,5 @@
+namespace fastconv {
+struct FftKernels {};
+extern const FftKernels FASTCONV_FFT_TABLE;
+const FftKernels FASTCONV_FFT_TABLE;
+}  // namespace fastconv
