@@ -11,7 +11,7 @@ ConstantOutput::ConstantOutput(const KernelTable& table, const Tensor& output,
     : table_(table), output_(output), values_(zeros(accumulator_type(output.type), output.size)) {
   if (bias == nullptr) return;
   const Index channels = output.size[kGroup] * output.size[kChannel];
-  const Index bytes = channels * element_bytes(values_.type);
+  const Index bytes = output.components() * channels * element_bytes(values_.type);
   values_.memory = activated_bias_.emplace(bytes).data();
   values_.stride[kChannel] = 1;
   values_.stride[kGroup] = output.size[kChannel];
@@ -20,7 +20,11 @@ ConstantOutput::ConstantOutput(const KernelTable& table, const Tensor& output,
 }
 
 void ConstantOutput::fill(const Box& box) const {
-  copy(table_, part_of(output_, box), part_of(values_, box));
+  Tensor values = values_;
+  for (Index component = 0; component < output_.components(); ++component) {
+    copy(table_, part_of(output_.component(component), box), part_of(values, box));
+    values.origin += values.stride[kGroup] * values.size[kGroup];
+  }
 }
 
 void ConstantOutput::fill(Team& team) const {

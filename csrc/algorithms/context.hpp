@@ -32,6 +32,9 @@ struct Context {
   void add(std::byte* destination, const std::byte* source, Index elements) const {
     kernels().add_runs({source, destination, elements, {1, 1}, {}, {}});
   }
+  void subtract(std::byte* destination, const std::byte* source, Index elements) const {
+    kernels().subtract_runs({source, destination, elements, {1, 1}, {}, {}});
+  }
 };
 
 // A problem as the drivers will see it, on one machine.
@@ -48,6 +51,7 @@ struct Scenario {
         machine(target) {}
 
   DataType accumulator() const { return accumulator_type(correlation.output.type); }
+  bool is_complex() const { return correlation.input.is_complex || correlation.filter.is_complex; }
   Index lanes() const { return machine.table->by_type[static_cast<int>(accumulator())].lanes; }
 
   Context context(const Schedule& schedule) const {

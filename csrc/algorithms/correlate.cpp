@@ -6,6 +6,7 @@
 #include "algorithms/constant_output.hpp"
 #include "algorithms/filter_blocks.hpp"
 #include "algorithms/repair.hpp"
+#include "core/complex.hpp"
 
 namespace fastconv {
 namespace {
@@ -35,16 +36,16 @@ Index tree_levels(const Schedule& schedule, const Correlation& part) {
 }
 
 bool writes_in_place(const Context& context, const Correlation& part) {
-  return part.output.type == context.type && context.method().accepts(context, part.output) &&
-         tree_levels(context.schedule, part) == 0;
+  return part.output.type == context.type && !part.output.is_complex &&
+         context.method().accepts(context, part.output) && tree_levels(context.schedule, part) == 0;
 }
 
 // Methods with pixels in the lanes would store each phase of a stride of 2 element by element.
 // Both phases of the width together make whole vectors.
 bool pairs_phases(const Context& context, const Correlation& whole) {
   return context.method().traits.has_pixels_in_lanes && whole.transposed &&
-         whole.sampling[kWidth].stride == 2 && whole.sampling[kWidth].tap_period() == 2 &&
-         whole.filter.size[kWidth] > 1;
+         !whole.output.is_complex && whole.sampling[kWidth].stride == 2 &&
+         whole.sampling[kWidth].tap_period() == 2 && whole.filter.size[kWidth] > 1;
 }
 
 class Driver {
@@ -127,10 +128,11 @@ class Driver {
     Correlation part = part_of(box, phase);
     const Tensor output = part.output;
     if (output.empty() || (call_.repair && all_finite(context_.table, output))) return;
+    if (output.is_complex) return compute_complex(part, phase, box);
     Scratch scratch;
     const bool in_place = !call_.repair && writes_in_place(context_, part);
     if (!in_place) part.output = method_.output_layout(context_, output.size).in(scratch);
-    sum_chunks(part, phase, box);
+    sum_chunks({part, phase, box, call_.bias});
     if (call_.repair) keep_finite(context_, part.output, output);
     if (!in_place) copy(context_.table, output, part.output);
   }
@@ -148,23 +150,50 @@ class Driver {
     std::byte* memory = scratch.bytes(2 * layout.bytes());
     for (const Index index : {0, 1}) {
       parts[index].output = layout.at(memory + index * layout.bytes());
-      sum_chunks(parts[index], phase + index, box);
+      sum_chunks({parts[index], phase + index, box, call_.bias});
     }
     copy(context_.table, outputs[0], parts[0].output,
          {2, layout.elements, outputs[1].origin - outputs[0].origin});
   }
 
-  // One phase of one box, with the chunks of its sums.
+  // Both components are summed in scratch memory, and then stored side by side.
+  void compute_complex(const Correlation& part, Index phase, const Box& box) {
+    const Layout layout = method_.output_layout(context_, part.output.size);
+    const Index channels = product(call_.correlation.output.size, std::array{kGroup, kChannel});
+    Scratch scratch;
+    std::byte* const memory = scratch.bytes(3 * layout.bytes());
+    std::byte* const second_term = memory + 2 * layout.bytes();
+    for (const Index component : {0, 1}) {
+      std::byte* const total = memory + component * layout.bytes();
+      for_each_real_term(part.input, part.filter, component, [&](RealTerm term, bool is_first) {
+        team_.checkpoint();
+        Sums sums{part.components(term.first, term.second, 0), phase, box, nullptr, term.second};
+        sums.part.output = layout.at(is_first ? total : second_term);
+        if (is_first && call_.bias != nullptr) {
+          sums.bias = call_.bias + context_.bytes(component * channels);
+        }
+        sum_chunks(sums);
+        if (is_first) return;
+        term.is_subtracted() ? context_.subtract(total, second_term, layout.elements)
+                             : context_.add(total, second_term, layout.elements);
+      });
+      if (call_.repair) keep_finite(context_, layout.at(total), part.output.component(component));
+    }
+    copy(context_.table, part.output.component(0), layout.at(memory), {2, layout.elements, 1});
+  }
+
+  // The real sums of one phase of one box.
   struct Sums {
     Correlation part;
     Index phase;
     const Box& box;
-    BlockGrid chunks;
+    const std::byte* bias;  // Of the whole output.
+    Index filter_component = 0;
   };
 
-  void sum_chunks(const Correlation& part, Index phase, const Box& box) {
-    const Sums sums{part, phase, box, chunks_of(part, schedule_)};
-    const Range all{0, sums.chunks.count()};
+  void sum_chunks(const Sums& sums) {
+    const Correlation& part = sums.part;
+    const Range all{0, chunks_of(part, schedule_).count()};
     if (all.count <= chunks_per_series(schedule_)) return sum_series(sums, all, call_.activation);
     const Layout layout = method_.output_layout(context_, part.output.size);
     sum_tree(sums, all, layout);
@@ -194,14 +223,17 @@ class Driver {
   void sum_series(const Sums& sums, const Range& chunks, Activation activation) {
     const Index channels = call_.correlation.output.size[kChannel];
     const Index first_channel = sums.box[kGroup].first * channels + sums.box[kChannel].first;
-    const bool has_bias = call_.bias != nullptr && chunks.first == 0;
-    const std::byte* bias = has_bias ? call_.bias + context_.bytes(first_channel) : nullptr;
+    const bool has_bias = sums.bias != nullptr && chunks.first == 0;
+    const std::byte* bias = has_bias ? sums.bias + context_.bytes(first_channel) : nullptr;
+    const BlockGrid grid = chunks_of(sums.part, schedule_);
     const Index end = chunks.first + chunks.count;
     for (Index index = chunks.first; index < end; ++index) {
       if (index > 0) team_.checkpoint();
-      const Correlation chunk = sums.part.reduction_part(sums.chunks.box(index));
+      const Correlation chunk = sums.part.reduction_part(grid.box(index));
       const std::byte* packed =
-          packed_ == nullptr ? nullptr : packed_ + slots_.offset_bytes(sums.phase, sums.box, index);
+          packed_ == nullptr
+              ? nullptr
+              : packed_ + slots_.offset_bytes(sums.filter_component, sums.phase, sums.box, index);
       Scratch scratch;
       const FilterBlocks filter(context_, chunk, packed, slots_.slot_bytes(), scratch);
       const Epilogue epilogue{index > chunks.first, bias,
@@ -250,24 +282,28 @@ TaskWork correlation_work(const Context& context, const Correlation& correlation
   work.add_traffic(part.output);
   const Layout staged = method.output_layout(context, part.output.size);
   const bool in_pairs = pairs_phases(context, correlation);
-  work.add_scratch(static_cast<double>(staged.bytes() * (in_pairs ? 2 : 1)));
+  work.add_scratch(
+      static_cast<double>(staged.bytes() * (part.output.is_complex ? 3 : (in_pairs ? 2 : 1))));
   work.add_scratch(
       static_cast<double>(tree_levels(schedule, part) * (staged.bytes() + 3 * kCacheLineBytes)));
   if (!writes_in_place(context, part)) {
     Work storing;
     Tensor destination = part.output;
     if (in_pairs) destination.stride[kWidth] /= 2;
+    for (Index& stride : destination.stride) stride /= destination.components();
     storing.add_copy(context, destination, staged.tensor);
     storing.hot_bytes = static_cast<double>(staged.bytes());
-    work.add(storing, static_cast<double>(scheduled_phase_count(correlation, schedule)));
+    work.add(storing, static_cast<double>(scheduled_phase_count(correlation, schedule) *
+                                          destination.components()));
     part.output = staged.tensor;
   }
 
   // The other phases and chunks are taken to be like the first, in proportion to their terms.
   const Correlation chunk = part.reduction_part(chunks_of(part, schedule).box(0));
-  const double chunks = static_cast<double>(product(correlation.filter.size, kReductionAxes)) /
+  const double chunks = static_cast<double>(correlation.filter.components() *
+                                            product(correlation.filter.size, kReductionAxes)) /
                         static_cast<double>(product(chunk.filter.size, kReductionAxes));
-  work.add(method.work(context, chunk), chunks);
+  work.add(method.work(context, chunk), chunks * static_cast<double>(chunk.input.components()));
 
   Correlation block = chunk;
   const Index outputs = chunk.filter.size[kFilterOutput];

@@ -12,7 +12,8 @@ constexpr Index kLongestSeries = 16;
 
 struct CorrelationCall {
   Correlation correlation;
-  const std::byte* bias = nullptr;  // In the accumulator's type, group by group.
+  // In the accumulator's type, group by group. The imaginary parts of all follow the real parts.
+  const std::byte* bias = nullptr;
   Activation activation = Activation::kNone;
   const std::byte* packed_filter = nullptr;
   // Replace the outputs that are not finite, and leave all others as they are.

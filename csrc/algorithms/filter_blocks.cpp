@@ -18,6 +18,7 @@ FilterSlots::FilterSlots(const Context& context, const Correlation& correlation)
   const Schedule& schedule = context.schedule;
   Correlation largest = scheduled_phase(correlation, schedule, 0);
   const Extents size = largest.filter.size;
+  components_ = correlation.filter.components();
   phases_ = scheduled_phase_count(correlation, schedule);
   group_blocks_ = ceil_divide(size[kGroup], schedule.block[kGroup]);
   output_blocks_ = ceil_divide(size[kFilterOutput], schedule.filter_block);
@@ -32,10 +33,10 @@ FilterSlots::FilterSlots(const Context& context, const Correlation& correlation)
   if (count() > std::numeric_limits<Index>::max() / 2 / slot_bytes_) throw std::bad_alloc();
 }
 
-Index FilterSlots::offset_bytes(Index phase, const Box& box, Index chunk) const {
+Index FilterSlots::offset_bytes(Index component, Index phase, const Box& box, Index chunk) const {
   const Schedule& schedule = context_.schedule;
   const Index group_block = box[kGroup].first / schedule.block[kGroup];
-  const Index row = (phase * group_blocks_ + group_block) * chunks_ + chunk;
+  const Index row = ((component * phases_ + phase) * group_blocks_ + group_block) * chunks_ + chunk;
   return (row * output_blocks_ + box[kChannel].first / schedule.filter_block) * slot_bytes_;
 }
 
@@ -46,7 +47,8 @@ void FilterSlots::pack_all(Team& team, std::byte* packed) const {
     const Index output_block = take_digit(digits, output_blocks_);
     const Index chunk = take_digit(digits, chunks_);
     const Index group_block = take_digit(digits, group_blocks_);
-    Correlation part = scheduled_phase(correlation_, schedule, digits);
+    const Index phase = take_digit(digits, phases_);
+    Correlation part = scheduled_phase(correlation_, schedule, phase).components(0, digits, 0);
     const BlockGrid chunks = chunks_of(part, schedule);
     if (chunk >= chunks.count()) return;
     const Extents size = part.filter.size;
@@ -66,10 +68,12 @@ std::vector<Index> FilterSlots::key() const {
                             correlation_.transposed ? 1 : 0,
                             schedule.block[kGroup],
                             schedule.filter_block,
+                            components_,
                             slot_bytes_};
   for (const Axis axis : kPlanar) {
-    key.insert(key.end(), {correlation_.filter.size[axis], schedule.chunk[axis],
-                           schedule.tile[axis], correlation_.sampling[axis].tap_period()});
+    key.insert(key.end(),
+               {correlation_.filter.size[axis], schedule.chunk[axis], schedule.tile[axis],
+                schedule.transform[axis], correlation_.sampling[axis].tap_period()});
   }
   return key;
 }

@@ -1,4 +1,5 @@
-// The packed filter: a slot for each phase, block of groups, chunk and block of output channels.
+// The packed filter: a slot for each component, phase, block of groups, chunk and block of output
+// channels.
 #pragma once
 
 #include <vector>
@@ -17,11 +18,11 @@ class FilterSlots {
   FilterSlots(const Context& context, const Correlation& correlation);
 
   Index slot_bytes() const { return slot_bytes_; }
-  Index count() const { return phases_ * group_blocks_ * chunks_ * output_blocks_; }
+  Index count() const { return components_ * phases_ * group_blocks_ * chunks_ * output_blocks_; }
   Index bytes() const { return count() * slot_bytes_; }
 
   // Where the slots for the given chunk of a task's box begin.
-  Index offset_bytes(Index phase, const Box& box, Index chunk) const;
+  Index offset_bytes(Index component, Index phase, const Box& box, Index chunk) const;
 
   void pack_all(Team& team, std::byte* packed) const;
 
@@ -31,6 +32,7 @@ class FilterSlots {
  private:
   const Context& context_;
   const Correlation& correlation_;
+  Index components_;
   Index phases_;
   Index group_blocks_;
   Index chunks_;

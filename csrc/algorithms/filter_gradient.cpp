@@ -4,6 +4,8 @@
 #include <cstring>
 #include <optional>
 
+#include "core/complex.hpp"
+
 namespace fastconv {
 namespace {
 
@@ -112,6 +114,30 @@ class Driver {
   std::atomic<bool> finite_ = true;
 };
 
+// Each component of the filter is one real gradient, or the sum or difference of two.
+bool complex_gradient(Team& team, const Context& context, const Correlation& correlation) {
+  const Tensor& filter = correlation.filter;
+  const Layout layout = lay_out(context.type, filter.size, memory_order(filter));
+  const SharedBuffer buffer(2 * layout.bytes());
+  std::byte* const total = buffer.data();
+  std::byte* const second_term = total + layout.bytes();
+  bool finite = true;
+  for (const Index component : {0, 1}) {
+    const auto add = [&](RealTerm term, bool is_first) {
+      team.checkpoint();
+      Correlation real = correlation.components(term.first, 0, term.second);
+      real.filter = layout.at(is_first ? total : second_term);
+      finite &= Driver(team, context, real).run();
+      if (is_first) return;
+      term.is_subtracted() ? context.subtract(total, second_term, layout.elements)
+                           : context.add(total, second_term, layout.elements);
+    };
+    for_each_real_term(correlation.input, correlation.output, component, add);
+    copy(context.table, filter.component(component), layout.at(total));
+  }
+  return finite;
+}
+
 }  // namespace
 
 BlockGrid gradient_blocks(const Correlation& correlation, const Schedule& schedule) {
@@ -126,6 +152,7 @@ BlockGrid gradient_boxes(const Correlation& correlation, const Schedule& schedul
 }
 
 bool filter_gradient(Team& team, const Context& context, const Correlation& correlation) {
+  if (correlation.filter.is_complex) return complex_gradient(team, context, correlation);
   return Driver(team, context, correlation).run();
 }
 

@@ -23,6 +23,9 @@ auto with_elements(std::byte* memory, const Layout& layout, const Visit& visit) 
 
 bool all_finite(const KernelTable& table, const Tensor& tensor) {
   if (is_integer(tensor.type) || tensor.empty()) return true;
+  if (tensor.is_complex) {
+    return all_finite(table, tensor.component(0)) && all_finite(table, tensor.component(1));
+  }
   // Parts of this many elements stay in L1.
   constexpr Index kPartElements = 4096;
   const AxisOrder& order = memory_order(tensor);

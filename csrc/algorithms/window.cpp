@@ -111,22 +111,20 @@ WindowCopy::WindowCopy(const Correlation& part, WindowFormat format) : part_(par
   }
 }
 
-Window WindowCopy::make(const KernelTable& table, Scratch& scratch, Border border) const {
+Window WindowCopy::make(const KernelTable& table, Scratch& scratch, Constant constant) const {
   const Index bytes = elements_ * element_bytes(run_.type);
   Window window = window_;
   window.first_tap.memory = scratch.bytes(bytes);
-  bool zero_borders = border == Border::kZero && reads_padding(part_);
-  if (zero_borders && run_.elements() <= kSmallRun) {
+  if (constant == Constant::kFill && run_.elements() <= kSmallRun && reads_padding(part_) &&
+      part_.border.is_zero()) {
     std::memset(window.first_tap.memory, 0, bytes);
-    zero_borders = false;
+    constant = Constant::kSkip;
   }
-  const auto zero = [&](const Tensor& slab) { copy(table, slab, zeros(slab.type, slab.size)); };
 
   for (Index number = 0; number < product(window.runs, kSpatialAxes); ++number) {
-    Tensor source = part_.input;
     Tensor destination = run_;
     destination.memory = window.first_tap.memory;
-    std::array<Range, kAxes> inputs;
+    Box inputs;
     Index digits = number;
     for (const Axis axis : {kWidth, kHeight, kDepth}) {
       const Index run = take_digit(digits, window.runs[axis]);
@@ -134,17 +132,7 @@ Window WindowCopy::make(const KernelTable& table, Scratch& scratch, Border borde
       inputs[axis] = {run * sampling.dilation - sampling.padding, run_.size[axis], steps_[axis]};
       destination.origin += run * window.run_stride[axis];
     }
-    for (const Axis axis : kSpatialAxes) {
-      const Range& wanted = inputs[axis];
-      const Range inside = positions_inside(wanted, source.size[axis]);
-      const Index end = inside.first + inside.count;
-      if (zero_borders && inside.first > 0) zero(destination.slice(axis, {0, inside.first}));
-      if (zero_borders && end < wanted.count)
-        zero(destination.slice(axis, {end, wanted.count - end}));
-      destination.narrow(axis, inside);
-      source.narrow(axis, {wanted.first + inside.first * wanted.step, inside.count, wanted.step});
-    }
-    copy(table, destination, source);
+    copy_with_border(table, destination, part_, inputs, constant);
   }
   return window;
 }

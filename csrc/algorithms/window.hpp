@@ -4,6 +4,7 @@
 // it was timed to be faster than reading its interior in place and its borders apart.
 #pragma once
 
+#include "algorithms/border.hpp"
 #include "algorithms/work.hpp"
 #include "core/correlation.hpp"
 #include "runtime/workspace.hpp"
@@ -40,8 +41,8 @@ class WindowCopy {
  public:
   WindowCopy(const Correlation& part, WindowFormat format);
 
-  enum class Border { kZero, kUnread };
-  Window make(const KernelTable& table, Scratch& scratch, Border border = Border::kZero) const;
+  Window make(const KernelTable& table, Scratch& scratch,
+              Constant constant = Constant::kFill) const;
 
   // The room is always counted, since a block that is read in place may have padded neighbours.
   void count(const Context& context, Work& work, bool in_place) const;

@@ -7,10 +7,13 @@ namespace py = pybind11;
 namespace fastconv {
 namespace {
 
+// Of a complex dtype, the type of its parts.
 DataType type_of(const py::dtype& dtype) {
   constexpr char kSwapped = std::endian::native == std::endian::little ? '>' : '<';
   const char kind = dtype.byteorder() == kSwapped ? '?' : dtype.kind();
   const auto bytes = dtype.itemsize();
+  if (kind == 'c' && bytes == 8) return DataType::kFloat32;
+  if (kind == 'c' && bytes == 16) return DataType::kFloat64;
   if (kind == 'f' && bytes == 4) return DataType::kFloat32;
   if (kind == 'f' && bytes == 8) return DataType::kFloat64;
   if (kind == 'f' && bytes == 2) return DataType::kFloat16;
@@ -19,6 +22,8 @@ DataType type_of(const py::dtype& dtype) {
   if (kind == 'i' && bytes == 8) return DataType::kInt64;
   throw py::type_error("an array's dtype or byte order is not one that the kernels read");
 }
+
+bool is_complex(const py::array& array) { return array.dtype().kind() == 'c'; }
 
 void check_aligned(const py::array& array) {
   if ((array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_) == 0) {
@@ -32,8 +37,9 @@ Tensor tensor_from(const py::array& array, const Convolution& convolution, Role 
                    bool written) {
   check_aligned(array);
   const DataType type = type_of(array.dtype());
-  if (written ? type != convolution.type
-              : accumulator_type(type) != accumulator_type(convolution.type)) {
+  const bool fits = written ? type == convolution.type
+                            : accumulator_type(type) == accumulator_type(convolution.type);
+  if (!fits || is_complex(array) != convolution.is_complex[static_cast<int>(role)]) {
     throw py::type_error("an array's dtype is not the one that was planned for");
   }
   if (written && !array.writeable()) throw py::value_error("the result is read-only");
@@ -56,7 +62,8 @@ const std::byte* bias_from(const py::array& array, const Convolution& convolutio
   if (convolution.pass == Pass::kBackpropFilter)
     throw py::value_error("a filter gradient takes no bias");
   check_aligned(array);
-  if (type_of(array.dtype()) != accumulator_type(convolution.type)) {
+  if (type_of(array.dtype()) != accumulator_type(convolution.type) ||
+      is_complex(array) != (convolution.is_complex != std::array<bool, 3>{})) {
     throw py::type_error("the bias must have the accumulator's dtype");
   }
   const Index channels =

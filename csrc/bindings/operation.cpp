@@ -24,10 +24,10 @@ struct BoundOperation {
   bool chosen_by_auto;
 
   static BoundOperation make(const Convolution& convolution, const std::string& algorithm,
-                             int threads, bool masked) {
+                             int threads, bool masked, bool or_direct) {
     if (threads < 1 || threads > kMaxThreads) throw py::value_error("threads is out of range");
     const Target target = current_target(threads);
-    const Choice choice{algorithm, masked, target.forced_method};
+    const Choice choice{algorithm, masked, target.forced_method, or_direct};
     return {convolution, target, Operation(convolution.problem(), target.machine, choice),
             algorithm == kAutoAlgorithm};
   }
@@ -100,11 +100,14 @@ void bind_convolution(py::module_& module) {
   using Sizes = std::vector<Index>;
   py::class_<Convolution>(module, "Convolution", py::is_final())
       .def(py::init<Pass, DataType, Index, Index, Index, Index, Sizes, Sizes, Sizes, Sizes, Sizes,
-                    Sizes, bool, Sizes, Activation, bool>(),
+                    Sizes, bool, Sizes, Activation, bool, std::array<bool, 3>, PaddingMode,
+                    std::string>(),
            py::kw_only(), "kind"_a, "dtype"_a, "batch"_a, "groups"_a, "input_channels"_a,
            "output_channels"_a, "input_size"_a, "output_size"_a, "kernel_size"_a, "stride"_a,
            "dilation"_a, "padding_before"_a, "channels_last"_a, "filter_axes"_a,
-           "activation"_a = Activation::kNone, "packed"_a = false);
+           "activation"_a = Activation::kNone, "packed"_a = false,
+           "is_complex"_a = std::array<bool, 3>{}, "padding_mode"_a = PaddingMode::kConstant,
+           "padding_value"_a = py::bytes());
 }
 
 }  // namespace
@@ -116,7 +119,7 @@ void bind_operation(py::module_& module) {
   using Self = const BoundOperation&;
   py::class_<BoundOperation>(module, "Operation", py::is_final())
       .def(py::init(&BoundOperation::make), "convolution"_a, py::kw_only(), "algorithm"_a,
-           "threads"_a, "masked"_a = false)
+           "threads"_a, "masked"_a = false, "or_direct"_a = false)
       .def("run", &BoundOperation::run)
       .def("pack", &BoundOperation::pack)
       .def("is_masked", &BoundOperation::is_masked)

@@ -1,5 +1,8 @@
 #include "core/correlation.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace fastconv {
 namespace {
 
@@ -65,11 +68,23 @@ Correlation Correlation::reduction_part(const Box& box) const {
   return part;
 }
 
+Correlation Correlation::components(Index of_input, Index of_filter, Index of_output) const {
+  Correlation part = *this;
+  part.input = input.component(of_input);
+  part.filter = filter.component(of_filter);
+  part.output = output.component(of_output);
+  const Index bytes = element_bytes(accumulator_type(input.type));
+  part.border.value = {};
+  std::copy_n(border.value.begin() + of_input * bytes, bytes, part.border.value.begin());
+  return part;
+}
+
 Correlation adjoint(const Correlation& forward) {
   Correlation result = forward;
+  result.border = {};
   std::swap(result.input, result.output);
   result.filter.swap_axes(kFilterOutput, kChannel);
-  result.transposed = true;
+  result.transposed = !forward.transposed;
   return result;
 }
 

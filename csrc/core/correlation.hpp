@@ -5,12 +5,13 @@
 #include <array>
 #include <numeric>
 
+#include "core/padding.hpp"
 #include "core/tensor.hpp"
 
 namespace fastconv {
 
 // Along one axis, output p and tap t meet input p * stride + t * dilation - padding.
-// The padding may be negative, and inputs outside the tensor are zero.
+// The padding may be negative, and the Border says what lies outside the tensor.
 struct Sampling {
   Index stride = 1;
   Index dilation = 1;
@@ -21,6 +22,23 @@ struct Sampling {
   Index output_period() const { return dilation == 1 ? 1 : dilation / std::gcd(stride, dilation); }
 };
 
+// What the input holds beyond its ends.
+struct Border {
+  PaddingMode mode = PaddingMode::kConstant;
+  // The constant, in the accumulator's type. An imaginary part follows the real one.
+  alignas(double) std::array<std::byte, 2 * sizeof(double)> value{};
+  // If a short axis has been merged into the width, its length. A mode then repeats whole cells.
+  Index cell = 1;
+
+  bool is_constant() const { return mode == PaddingMode::kConstant; }
+  bool is_zero() const { return is_constant() && value == decltype(value){}; }
+
+  // A view that repeats the constant. It lives as long as this border does.
+  Tensor constant(DataType type, const Extents& size) const {
+    return {.memory = const_cast<std::byte*>(value.data()), .type = type, .size = size};
+  }
+};
+
 // A range on each axis.
 using Box = std::array<Range, kAxes>;
 
@@ -29,6 +47,7 @@ struct Correlation {
   Tensor filter;
   Tensor output;
   std::array<Sampling, kAxes> sampling{};  // Only the spatial entries have a meaning.
+  Border border;                           // Always zero in a transposed correlation.
   // Input and output trade places in the sampling rule: inputs are scattered, not gathered.
   bool transposed = false;
 
@@ -41,6 +60,9 @@ struct Correlation {
   Correlation output_part(const Box& box) const;
   Correlation reduction_part(const Box& box) const;
 
+  // The real correlation between one component of each tensor.
+  Correlation components(Index of_input, Index of_filter, Index of_output) const;
+
   Index taps() const { return product(filter.size, kSpatialAxes); }
   // Whether neighbouring outputs read some of the same inputs along an axis.
   bool windows_overlap(Axis axis) const { return filter.size[axis] > sampling[axis].tap_period(); }
@@ -48,6 +70,7 @@ struct Correlation {
 };
 
 // The transposed correlation that takes the gradient of `forward`'s output to that of its input.
+// Its border is zero, and its own adjoint is the plain correlation again.
 Correlation adjoint(const Correlation& forward);
 
 // A transposed correlation is a set of plain ones, its phases: outputs a stride apart meet the

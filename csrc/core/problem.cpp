@@ -32,7 +32,8 @@ bool Problem::trades_operands() const {
     return forward.sampling[axis].stride == 1;
   });
   return pass == Pass::kBackpropFilter && may_trade_operands && unit_stride &&
-         !forward.filter.empty() && size[kFilterOutput] < std::min(size[kChannel], kFewOutputs);
+         forward.border.is_zero() && !forward.filter.empty() &&
+         size[kFilterOutput] < std::min(size[kChannel], kFewOutputs);
 }
 
 Correlation Problem::correlation(const Correlation& tensors) const {
@@ -48,6 +49,8 @@ void check_limits(const Problem& problem) {
     const auto [stride, dilation, padding] = forward.sampling[axis];
     require(stride >= 1 && stride <= kLargestStep, "stride must be from 1 to 2^31 - 1");
     require(dilation >= 1 && dilation <= kLargestStep, "dilation must be from 1 to 2^31 - 1");
+    require(forward.border.is_constant() || forward.input.size[axis] > 0 || forward.output.empty(),
+            "an empty axis has nothing for its padding to repeat");
     const double extent = static_cast<double>(forward.output.size[axis]) * stride +
                           static_cast<double>(forward.filter.size[axis]) * dilation +
                           std::abs(static_cast<double>(padding));

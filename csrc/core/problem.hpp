@@ -16,7 +16,11 @@ struct Problem {
   bool filter_is_packed = false;
   bool may_trade_operands = true;
 
-  DataType type() const { return forward.output.type; }
+  DataType type() const { return result(forward).type; }
+  const Tensor& result(const Correlation& tensors) const {
+    if (pass == Pass::kForward) return tensors.output;
+    return pass == Pass::kBackpropInput ? tensors.input : tensors.filter;
+  }
   DataType accumulator() const { return accumulator_type(type()); }
 
   // Without a stride, x and dy can trade places in a filter gradient. If the outputs are too few to

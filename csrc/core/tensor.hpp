@@ -53,6 +53,19 @@ struct Tensor {
   DataType type = DataType::kFloat32;
   Extents size{};
   Extents stride{};
+  // Each element's imaginary part follows its real part. The type and the strides are those of the
+  // real parts. The drivers take complex tensors apart, so methods and kernels never see one.
+  bool is_complex = false;
+
+  Index components() const { return is_complex ? 2 : 1; }
+
+  // The real parts, or with index 1 the imaginary ones.
+  Tensor component(Index index) const {
+    Tensor result = *this;
+    result.origin += index;
+    result.is_complex = false;
+    return result;
+  }
 
   std::byte* address(Index offset = 0) const {
     return memory + (origin + offset) * element_bytes(type);

@@ -1,5 +1,7 @@
 #include "operation/convolution.hpp"
 
+#include <algorithm>
+#include <cstring>
 #include <functional>
 #include <numeric>
 #include <stdexcept>
@@ -60,6 +62,7 @@ std::vector<Index> Convolution::shape(Role role) const {
 
 Tensor Convolution::tensor(Role role, const ArrayView& array) const {
   Tensor tensor{.memory = array.memory, .type = array.type, .size = extents(role)};
+  tensor.is_complex = is_complex[static_cast<int>(role)];
   const auto axes = array_axes(role);
   const Axis grouped = grouped_axis(role);
   bool fits = array.shape.size() == kernel_size.size() + 2;
@@ -87,14 +90,27 @@ Problem Convolution::problem() const {
                                                             {Role::kFilter, &forward.filter},
                                                             {Role::kOutput, &forward.output}}};
   for (const auto& [role, target] : tensors) target->size = extents(role);
+  forward.border.mode = padding_mode;
+  if (padding_value.size() > forward.border.value.size()) {
+    throw std::invalid_argument("padding_value must be one number");
+  }
+  std::memcpy(forward.border.value.data(), padding_value.data(), padding_value.size());
   check_limits(problem);
 
   for (const auto& [role, target] : tensors) {
     const std::vector<Index> sizes = shape(role);
     std::vector<Index> strides(sizes.size());
-    std::exclusive_scan(sizes.rbegin(), sizes.rend(), strides.rbegin(), Index{1},
-                        std::multiplies());
+    std::exclusive_scan(sizes.rbegin(), sizes.rend(), strides.rbegin(),
+                        Index{is_complex[static_cast<int>(role)] ? 2 : 1}, std::multiplies());
     *target = tensor(role, {nullptr, type, sizes, strides});
+  }
+  const bool complex_result = problem.result(forward).is_complex;
+  const auto complex_operands = std::ranges::count(is_complex, true) - (complex_result ? 1 : 0);
+  if (complex_result != (complex_operands > 0) ||
+      (complex_result &&
+       (activation != Activation::kNone || is_integer(type) || accumulator_type(type) != type))) {
+    throw std::invalid_argument(
+        "a result is complex just if an operand is, and then has float parts and no activation");
   }
   return problem;
 }

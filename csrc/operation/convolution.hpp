@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "core/problem.hpp"
@@ -13,7 +14,7 @@ struct ArrayView {
   std::byte* memory;
   DataType type;
   std::span<const Index> shape;
-  std::span<const Index> strides;
+  std::span<const Index> strides;  // In elements of `type`, so in parts if the array is complex.
 };
 
 enum class Role { kInput, kFilter, kOutput };
@@ -37,6 +38,9 @@ struct Convolution {
   std::vector<Index> filter_axes;
   Activation activation = Activation::kNone;
   bool filter_is_packed = false;
+  std::array<bool, 3> is_complex{};  // By role. `type` is then that of the parts.
+  PaddingMode padding_mode = PaddingMode::kConstant;
+  std::string padding_value;  // The bytes of Border::value, or as many of them as are not zero.
 
   // The problem for C-contiguous arrays. Throws std::invalid_argument.
   Problem problem() const;

@@ -5,9 +5,9 @@
 #include <memory>
 #include <vector>
 
-#include "planner/plan.hpp"
+#include "operation/border_gradient.hpp"
+#include "operation/planned_pass.hpp"
 #include "runtime/system.hpp"
-#include "runtime/team.hpp"
 
 namespace fastconv {
 
@@ -34,7 +34,7 @@ class Operation {
   Operation(const Problem& problem, const Machine& machine, const Choice& choice = {});
 
   const Problem& problem() const { return problem_; }
-  const Plan& plan() const { return plan_; }
+  const Plan& plan() const { return pass_.plan(); }
   const std::vector<Index>& packing_key() const { return packing_key_; }
   Index packed_bytes() const { return packed_bytes_; }
 
@@ -43,11 +43,14 @@ class Operation {
   std::unique_ptr<Packing> pack(const Tensor& filter, Team::InterruptCheck check = nullptr) const;
 
  private:
-  Context context(const Plan& plan) const;
+  // The problem's forward convolution on these tensors.
+  Correlation forward_on(const Operands& operands) const;
 
   Problem problem_;
-  Machine machine_;
-  Plan plan_;
+  PlannedPass pass_;
+  // If the pass merges axes, this one is for arrays whose strides do not allow that.
+  std::unique_ptr<PlannedPass> unmerged_;
+  std::unique_ptr<BorderGradient> border_gradient_;
   std::vector<Index> packing_key_;
   Index packed_bytes_ = 0;
 };

@@ -35,8 +35,8 @@ std::optional<std::string> objection(const Scenario& scenario, const Method& met
 bool auto_may_choose(const Scenario& scenario, const Choice& choice, const Method& method) {
   constexpr Index kLeastChannels = 16;
   return method.traits.is_plain_sum ||
-         (scenario.accumulator() == DataType::kFloat32 && !choice.filter_is_masked &&
-          scenario.fewer_channels() >= kLeastChannels);
+         (scenario.accumulator() == DataType::kFloat32 && !scenario.is_complex() &&
+          !choice.filter_is_masked && scenario.fewer_channels() >= kLeastChannels);
 }
 
 // The methods that may be taken, algorithm by algorithm.
@@ -44,8 +44,9 @@ std::vector<Methods> candidates(const Scenario& scenario, const Choice& choice) 
   const bool automatic = choice.algorithm == kAutoAlgorithm;
   std::vector<Methods> algorithms;
   std::string refusal = "there is no such algorithm";
-  for (const std::string_view name :
-       automatic ? algorithm_names() : std::vector{choice.algorithm}) {
+  std::vector names = automatic ? algorithm_names() : std::vector{choice.algorithm};
+  if (choice.or_direct) names.insert(names.begin(), kDirectAlgorithm);
+  for (const std::string_view name : names) {
     Methods methods = methods_of(name);
     const bool forced = std::ranges::count(methods, choice.method) > 0;
     std::erase_if(methods, [&](const Method* method) {
@@ -99,7 +100,7 @@ std::vector<Estimate> rank(Scenario scenario, const std::vector<Methods>& algori
 std::string describe(const std::vector<Estimate>& ranking, const Choice& choice) {
   const Estimate& best = ranking.front();
   std::string text = best.schedule.method->describe(best.schedule);
-  if (choice.algorithm != kAutoAlgorithm) return text + ", as requested";
+  if (choice.algorithm != kAutoAlgorithm && !choice.or_direct) return text + ", as requested";
   if (choice.filter_is_masked) return text + ": a masked filter keeps the plain sum";
   if (ranking.size() == 1) return text + ": no other algorithm suits this problem";
   for (std::size_t index = 1; index < ranking.size(); ++index) {
@@ -140,6 +141,12 @@ std::vector<std::string_view> algorithm_choices() {
 bool has_no_terms(const Problem& problem) {
   const Correlation& forward = problem.forward;
   return forward.input.empty() || forward.filter.empty() || forward.output.empty();
+}
+
+bool applies(const Problem& problem, const Machine& machine, const Choice& choice) {
+  const Scenario scenario(problem, machine);
+  return std::ranges::any_of(methods_of(choice.algorithm),
+                             [&](const Method* method) { return !objection(scenario, *method); });
 }
 
 Plan make_plan(const Problem& problem, const Machine& machine, const Choice& choice) {

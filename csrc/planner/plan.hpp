@@ -17,6 +17,8 @@ struct Choice {
   bool filter_is_masked = false;  // Holds "auto" to the plain sum.
   // Tests set this to force one of the methods of its algorithm.
   const Method* method = nullptr;
+  // Take the direct sum where it is cheaper than the named algorithm, or that does not apply.
+  bool or_direct = false;
 };
 
 struct Plan : Estimate {
@@ -30,6 +32,8 @@ std::vector<std::string_view> algorithm_choices();
 
 // Whether there is no product to sum, so that the result is empty or constant.
 bool has_no_terms(const Problem& problem);
+
+bool applies(const Problem& problem, const Machine& machine, const Choice& choice);
 
 // Throws std::invalid_argument if the algorithm does not apply, and says why.
 Plan make_plan(const Problem& problem, const Machine& machine, const Choice& choice = {});

@@ -27,6 +27,9 @@ class Team {
         [](const void* closure, Index index) { (*static_cast<const Task*>(closure))(index); });
   }
 
+  // For a call of several passes, each with a plan of its own.
+  void use_threads(int threads) { threads_ = threads; }
+
   // Throws Interrupted once the call should stop. Long tasks call it between their steps.
   void checkpoint();
 

@@ -21,6 +21,7 @@ from ._arrays.dtypes import (
 )
 from ._arrays.operands import as_array, as_bias, core_view, readable
 from ._arrays.results import ALIGNED_FROM_BYTES, Destination, aligned_empty, check_allocatable
+from ._description import describe
 from ._fastconv import get_num_threads, settings_revision
 from ._packed_filter import PackedFilter, packing_of, weights_of
 from ._problem.arguments import choice
@@ -28,8 +29,6 @@ from ._problem.options import Options
 from ._problem.passes import resolve
 from ._problem.records import Pass, Problem
 from ._types import Array, Shape
-
-_ACTIVATIONS = (None, "relu", "relu6")
 
 # Enough for every pass of a network over hundreds of input sizes. An entry takes about 4 KiB,
 # whatever its shapes, so a full cache takes about 35 MiB.
@@ -213,28 +212,14 @@ def _build(given: _Circumstances, options: Options) -> Call:
     shape = problem.result_shape
     check_allocatable(shape, dtype)
 
-    w = problem.filter
-    convolution = _fastconv.Convolution(
-        kind=_fastconv.Pass[pass_.kind],
-        dtype=_fastconv.DataType[dtype.name],
-        batch=problem.batch,
-        groups=w.groups,
-        input_channels=w.sizes.inputs,
-        output_channels=w.sizes.outputs // w.groups,
-        input_size=problem.input_size,
-        output_size=problem.output_size,
-        kernel_size=w.sizes.kernel,
-        stride=[geometry.stride for geometry in w.geometries],
-        dilation=[geometry.dilation for geometry in w.geometries],
-        padding_before=[before for before, _ in problem.padding],
-        channels_last=w.formats.channels_last,
-        filter_axes=w.formats.filter_axes,
-        activation=_fastconv.Activation[_activation(options) or "none"],
-        packed=given.packed,
-    )
+    convolution = describe(pass_, problem, options, dtypes, given.packed)
     algorithm = choice(options.algorithm, "algorithm", _fastconv.ALGORITHMS)
     operation = _fastconv.Operation(
-        convolution, algorithm=algorithm, threads=given.threads, masked=given.masked
+        convolution,
+        algorithm=algorithm,
+        threads=given.threads,
+        masked=given.masked,
+        or_direct=options.or_direct,
     )
     accumulator = accumulator_dtype(dtype)
     first, second = (readable_dtype(operand, accumulator) for operand in dtypes)
@@ -246,15 +231,9 @@ def _build(given: _Circumstances, options: Options) -> Call:
         shape=shape,
         dtype=dtype,
         accumulator=accumulator,
-        bias_shape=(shape[w.formats.channel_axis],),
+        bias_shape=(shape[problem.filter.formats.channel_axis],),
         operand_dtypes=(first, second),
         converts=(first, second) != dtypes or any(map(is_bfloat16, dtypes)),
         needs_mask_check=operation.needs_mask_check,
         allocate=aligned_empty if large else np.empty,
     )
-
-
-def _activation(options: Options) -> str | None:
-    if options.activation is None:
-        return None
-    return choice(options.activation, "activation", _ACTIVATIONS)

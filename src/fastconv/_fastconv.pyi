@@ -75,14 +75,27 @@ class Convolution:
         filter_axes: Sequence[int],
         activation: Activation = ...,
         packed: bool = False,
+        is_complex: tuple[bool, bool, bool] = ...,  # x, w and y; `dtype` is that of the parts
+        padding_mode: PaddingMode = ...,
+        padding_value: bytes = b"",  # one number in the accumulator's dtype, real if x is
     ) -> None: ...
 
 @final
 class Operation:
-    """A convolution with its plan. `masked` holds "auto" to the plain sum."""
+    """A convolution with its plan.
+
+    `masked` holds "auto" to the plain sum. With `or_direct`, the direct sum is taken where it is
+    cheaper than the named algorithm, or that does not apply.
+    """
 
     def __init__(
-        self, convolution: Convolution, *, algorithm: str, threads: int, masked: bool = False
+        self,
+        convolution: Convolution,
+        *,
+        algorithm: str,
+        threads: int,
+        masked: bool = False,
+        or_direct: bool = False,
     ) -> None: ...
     @property
     def algorithm(self) -> str: ...

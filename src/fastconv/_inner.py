@@ -8,10 +8,11 @@ from ._arrays.dtypes import (
     accumulator_dtype,
     check_supported,
     is_float,
+    is_inexact,
     is_numpys_own,
     native,
 )
-from ._arrays.operands import as_array, check_bias_shape
+from ._arrays.operands import as_array
 from ._arrays.results import aligned_empty
 from ._call import Call, check, execute
 from ._packed_filter import weights_of
@@ -27,7 +28,7 @@ from ._problem.geometry import AxisGeometry, parse_geometries
 from ._problem.options import Options
 from ._problem.passes import BACKPROP_FILTER, BACKPROP_INPUT, CONV, TRANSPOSE, resolve
 from ._problem.records import Pass, Problem
-from ._types import Array, Integers, Padding, Pairs, Shape
+from ._types import Array, Integers, Number, Padding, Pairs, Shape
 
 __all__ = [
     "BACKPROP_FILTER",
@@ -41,6 +42,7 @@ __all__ = [
     "DType",
     "Formats",
     "Integers",
+    "Number",
     "Options",
     "Padding",
     "Pairs",
@@ -51,13 +53,13 @@ __all__ = [
     "aligned_empty",
     "as_array",
     "check",
-    "check_bias_shape",
     "check_supported",
     "choice",
     "data_format_name",
     "execute",
     "integer",
     "is_float",
+    "is_inexact",
     "is_numpys_own",
     "native",
     "parse_formats",

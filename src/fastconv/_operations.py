@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from ._call import execute
 from ._packed_filter import PackedFilter
 from ._problem.passes import BACKPROP_FILTER, BACKPROP_INPUT, CONV, TRANSPOSE
-from ._types import Array, Integers, Padding
+from ._types import Array, Integers, Number, Padding
 
 # Each function hands on its options as a bare tuple, in the order of Options' fields. Building
 # the named tuple itself would be a good part of a small call's time. A test checks the order.
@@ -21,6 +21,8 @@ def conv(
     activation: str | None = None,
     stride: Integers = 1,
     padding: Padding = 0,
+    padding_mode: str = "constant",
+    padding_value: Number = 0,
     dilation: Integers = 1,
     groups: SupportsIndex = 1,
     data_format: str = "channels_last",
@@ -39,17 +41,31 @@ def conv(
         stride: One integer, or one per spatial axis.
         padding: "valid", "same", "full", "causal", one integer, one per spatial axis, or one
             `(before, after)` pair per spatial axis.
+        padding_mode: What the padding holds, in the words of `np.pad`: "constant", "edge",
+            "reflect", "symmetric" or "wrap". PyTorch's "zeros", "replicate" and "circular" do too.
+        padding_value: The constant. As in `np.pad`, it is cast to the dtype of `x`.
         dilation: One integer, or one per spatial axis.
         groups: How many independent parts the channels fall into; `C` for depthwise.
         data_format: "channels_last", "channels_first", or letters such as "NHWC" and "NCHW".
         filter_format: An order of O, I and the spatial letters, such as "OHWI".
-        algorithm: "auto", "direct" or "winograd".
+        algorithm: "auto", "direct", "winograd" or "fft".
         out: An array of the result's shape and dtype, to be overwritten and returned.
 
     Returns:
         `out`, or a new C-contiguous array in `data_format`.
     """
-    options = (stride, padding, dilation, groups, data_format, filter_format, algorithm, activation)
+    options = (
+        stride,
+        padding,
+        dilation,
+        groups,
+        data_format,
+        filter_format,
+        algorithm,
+        padding_mode,
+        padding_value,
+        activation,
+    )
     return execute(CONV, x, w, bias, out, options)
 
 
@@ -60,6 +76,7 @@ def conv_backprop_input(
     *,
     stride: Integers = 1,
     padding: Padding = 0,
+    padding_mode: str = "constant",
     dilation: Integers = 1,
     groups: SupportsIndex = 1,
     data_format: str = "channels_last",
@@ -71,7 +88,8 @@ def conv_backprop_input(
 
     `input_shape` is the shape of `x`, whole or the spatial sizes alone. The options are those of
     the forward convolution; see `conv`. `algorithm` may also be "col2im", or "col2im_contraction"
-    or "col2im_shards" to force one of its strategies.
+    or "col2im_shards" to force one of its strategies. Where `padding_mode` repeats the input, the
+    gradient of each padded position is added to the element that it repeats.
     """
     options = (
         stride,
@@ -81,6 +99,8 @@ def conv_backprop_input(
         data_format,
         filter_format,
         algorithm,
+        padding_mode,
+        0,
         None,
         input_shape,
     )
@@ -94,6 +114,8 @@ def conv_backprop_filter(
     *,
     stride: Integers = 1,
     padding: Padding = 0,
+    padding_mode: str = "constant",
+    padding_value: Number = 0,
     dilation: Integers = 1,
     groups: SupportsIndex = 1,
     data_format: str = "channels_last",
@@ -114,6 +136,8 @@ def conv_backprop_filter(
         data_format,
         filter_format,
         algorithm,
+        padding_mode,
+        padding_value,
         None,
         filter_shape,
     )
@@ -155,6 +179,8 @@ def conv_transpose(
         data_format,
         filter_format,
         algorithm,
+        "constant",
+        0,
         activation,
         output_shape,
         output_padding,

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -11,4 +12,5 @@ Pairs: TypeAlias = tuple[tuple[int, int], ...]
 
 # What callers may write.
 Integers: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | Array
+Number: TypeAlias = complex | np.generic | Array
 Padding: TypeAlias = str | Integers | Sequence[Sequence[SupportsIndex]]

@@ -117,7 +117,7 @@ TYPE_ERRORS = [
     (partial(forward, data_format=None), "data_format must be"),
     (partial(forward, algorithm=None), "algorithm must be"),
     (partial(forward, activation=max), "activation must be"),
-    (partial(conv, X.astype(np.complex64), W), "x has dtype complex64"),
+    (partial(conv, X.astype(np.clongdouble), W), "x has dtype complex"),
     (partial(conv, X, W.astype(np.uint64)), "w has dtype uint64"),
     (partial(conv, X.astype(object), W), "x has dtype object"),
     (partial(conv, X.astype(str), W), "x has dtype <U"),

@@ -89,6 +89,26 @@ def test_first_derivatives(name, seed):
     check_first_derivatives(name, *random_call(name, seed))
 
 
+@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("name", sorted(set(NAMES) - {"conv_transpose"}))
+def test_padding_modes(name, seed):
+    arrays, rest, options = random_call(name, 3 + seed)
+    if mode := ("edge", "reflect", "symmetric", "wrap", None, None, None)[seed % 7]:
+        options["padding_mode"] = mode
+    elif name != "conv_backprop_input":
+        options["padding_value"] = 2
+    check_first_derivatives(name, arrays, rest, options)
+    check_higher_derivatives(name, arrays, rest, options, order=2)
+
+
+@pytest.mark.parametrize("factors", [(1 + 2j, 2 - 1j), (1, 2 - 1j), (1 + 2j, 1)])
+@pytest.mark.parametrize("name", NAMES)
+def test_complex_numbers(name, factors):
+    (first, second, *bias), rest, options = random_call(name, 0)
+    arrays = [first * factors[0] / 4, second * factors[1] / 4, *bias]
+    check_higher_derivatives(name, arrays, rest, options, order=2)
+
+
 @pytest.mark.parametrize(("seed", "order"), [(0, 3), (1, 2), (3, 2), (4, 2)])
 @pytest.mark.parametrize("name", NAMES)
 def test_higher_derivatives(name, seed, order):

@@ -84,6 +84,35 @@ def test_any_chunking(seed):
     check_passes(random, x, w, lambda a: chunked(random, a, 4 - rank), **options)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_padding_modes(seed):
+    random = np.random.default_rng(seed)
+    rank = (1, 1, 2)[seed % 3]
+    dtype = (np.float32, np.float16, np.complex64)[seed // 7]
+    x = numbers(random, (2, *random.integers(1, 12, rank), 2), dtype)
+    w = numbers(random, (*random.integers(1, 4, rank), 1, 4), dtype)
+    options = {
+        "stride": random.integers(1, 4, rank),
+        "padding": random.integers(1, (5, 15)[seed % 2], (rank, 2)).tolist(),
+        "padding_mode": ("edge", "reflect", "symmetric", "wrap", "constant")[seed % 5],
+        "groups": 2,
+    }
+    value = {"padding_value": 3} if options["padding_mode"] == "constant" else {}
+    dy = numbers(random, fastconv.conv(x, w, **options).shape, dtype)
+    check("conv", (x, w), lambda a: chunked(random, a), **options, **value)
+    check("conv_backprop_input", (dy, w, x.shape), lambda a: chunked(random, a), **options)
+    check(
+        "conv_backprop_filter", (dy, x, w.shape), lambda a: chunked(random, a), **options, **value
+    )
+
+
+def test_a_padding_mode_keeps_the_chunks():
+    x, w = da.ones((1, 100, 1), chunks=(1, 40, 1)), np.ones((5, 1, 1))
+    options = {"padding": "same", "padding_mode": "wrap"}
+    assert lazy.conv(x, w, **options).chunks == x.chunks
+    assert lazy.conv_backprop_input(x, w, x.shape, **options).chunks == x.chunks
+
+
 def test_chunks_smaller_than_the_halo():
     random = np.random.default_rng(0)
     x, w = numbers(random, (1, 16, 2)), numbers(random, (4, 1, 2))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import fastconv
-from support.checks import BOUNDS, assert_close, assert_equal
+from support.checks import BOUNDS, assert_close, assert_equal, assert_sums
 from support.layers import FORMATS, NON_FINITE, Arrays, Layer, normal, small_integers
 from support.machines import TINY_CACHES, tuned
 from support.passes import ACTIVATIONS, IMAGE_PASSES, PASSES, expected, expected_fused, fused, run
@@ -36,11 +36,7 @@ each_algorithm = pytest.mark.parametrize("way", [*map(Way, ALGORITHMS)], ids=str
 
 def check(way, layer, name, arrays, data_format):
     got = run(layer, name, arrays, data_format, algorithm=way.algorithm)
-    wanted, context = expected(layer, name, arrays), f"{layer} {name} {data_format}"
-    if way.is_plain_sum:
-        assert_equal(got, wanted.astype(got.dtype), context)
-    else:
-        assert_close(got, wanted, context)
+    assert_sums(way, got, expected(layer, name, arrays), (layer, name, data_format))
 
 
 @each_way

@@ -28,12 +28,22 @@ def assert_equal(got, wanted, context=""):
 def assert_close(got, wanted, context=""):
     """Non-finite values are the same, and the others are within the bound."""
     assert got.shape == wanted.shape, context
+    if got.dtype.kind == "c":
+        got, wanted = (np.stack([array.real, array.imag]) for array in (got, wanted))
     bound, got, finite = BOUNDS[got.dtype.name], got.astype(np.float64), np.isfinite(wanted)
     assert_equal(got[~finite], wanted[~finite], str(context))
     error, size = (
         np.sqrt(np.square(a[finite]).sum()) for a in (got - np.where(finite, wanted, 0), wanted)
     )
     assert error <= bound * size, context
+
+
+def assert_sums(way, got, wanted, context=""):
+    """On small integers the plain sum is exact but for one rounding. Other ways come close."""
+    if way.is_plain_sum:
+        assert_equal(got, wanted.astype(got.dtype), str(context))
+    else:
+        assert_close(got, wanted, context)
 
 
 def check_exact(layer, routes=ROUTES, dtype="float32", formats=FORMATS, **options):

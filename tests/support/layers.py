@@ -1,5 +1,6 @@
 """Layers to test with, and their data."""
 
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from support import reference
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 DTYPES = ("float16", "bfloat16", "float32", "float64", "int32", "int64")
 NON_FINITE = (np.nan, np.inf, -np.inf)
+REPEATING_MODES = ("edge", "reflect", "symmetric", "wrap")
 FORMATS = ("channels_last", "channels_first")
 
 
@@ -28,6 +30,8 @@ class Layer:
     stride: tuple | int = 1
     dilation: tuple | int = 1
     padding: tuple | str = "same"
+    padding_mode: str = "constant"
+    padding_value: complex = 0
 
     def __post_init__(self):
         for name in ("kernel", "stride", "dilation"):
@@ -60,7 +64,9 @@ class Layer:
 
     @property
     def options(self):
-        return {name: getattr(self, name) for name in ("stride", "dilation", "padding", "groups")}
+        names = ["stride", "dilation", "padding", "groups"]
+        names += ["padding_mode"] * (self.padding_mode != "constant")
+        return {name: getattr(self, name) for name in names}
 
 
 class Arrays(NamedTuple):
@@ -74,18 +80,29 @@ def ones(*shape):
     return np.broadcast_to(np.float32(1), shape)
 
 
+def _drawn(layer, dtypes, draw):
+    """`dtypes` is one for all three arrays, or a tuple with one for each."""
+    dtypes = dtypes if isinstance(dtypes, tuple) else (dtypes,) * 3
+    return Arrays(
+        *(
+            (draw(shape) + 1j * draw(shape) if np.dtype(dtype).kind == "c" else draw(shape)).astype(
+                dtype
+            )
+            for shape, dtype in zip(
+                (layer.x_shape, layer.w_shape, layer.y_shape), dtypes, strict=True
+            )
+        )
+    )
+
+
 def small_integers(layer, dtype="float32"):
     """Data whose sums are exact in every accumulator, in any order."""
-    random = np.random.default_rng(0)
-    shapes = layer.x_shape, layer.w_shape, layer.y_shape
-    return Arrays(*(random.integers(-3, 4, shape).astype(dtype) for shape in shapes))
+    return _drawn(layer, dtype, functools.partial(np.random.default_rng(0).integers, -3, 4))
 
 
 def normal(layer, dtype="float32"):
     """Data whose sums show any change in the order of addition."""
-    random = np.random.default_rng(0)
-    shapes = layer.x_shape, layer.w_shape, layer.y_shape
-    return Arrays(*(random.standard_normal(shape).astype(dtype) for shape in shapes))
+    return _drawn(layer, dtype, np.random.default_rng(0).standard_normal)
 
 
 @st.composite

@@ -57,6 +57,8 @@ def bind(layer, name, arrays, data_format="channels_last", hold=np.copy, **optio
         arguments = [hold(np.ascontiguousarray(array)) for array in arguments]
     if name != "forward":
         arguments.append(getattr(arrays, entry.result).shape)
+    if layer.padding_value and name != "backprop_input":
+        options["padding_value"] = layer.padding_value
     return functools.partial(
         entry.function, *arguments, data_format=data_format, **layer.options, **options
     )

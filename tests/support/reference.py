@@ -1,6 +1,6 @@
 """The convolution by its definition, sharing no code with the package.
 
-Everything is channels-first with OI... filters. Sums are in float64, or in int64 for integers.
+Everything is channels-first with OI... filters. Sums are in float64, complex128 or int64.
 """
 
 import numpy as np
@@ -21,8 +21,8 @@ def pads(name, length, kernel, stride, dilation):
 
 def forward(layer, x, w):
     x, w = _wide(x), _wide(w)
-    padded = np.pad(x, [(0, 0), (0, 0), *layer.pads])
-    y = np.zeros(layer.y_shape, x.dtype)
+    padded = _padded(layer, x)
+    y = np.zeros(layer.y_shape, np.result_type(x, w))
     for tap, window in _windows(layer):
         y += (_matrices(layer, w[tap]) @ _grouped(layer, padded[window])).reshape(y.shape)
     return y
@@ -30,18 +30,26 @@ def forward(layer, x, w):
 
 def backprop_input(layer, dy, w):
     dy, w = _wide(dy), _wide(w)
-    dx = np.pad(np.zeros(layer.x_shape, dy.dtype), [(0, 0), (0, 0), *layer.pads])
+    dx = np.pad(np.zeros(layer.x_shape, np.result_type(dy, w)), [(0, 0), (0, 0), *layer.pads])
     for tap, window in _windows(layer):
         terms = _matrices(layer, w[tap]).swapaxes(1, 2) @ _grouped(layer, dy)
         dx[window] += terms.reshape(dx[window].shape)
+    if layer.padding_mode != "constant":
+        sources = (
+            np.pad(np.arange(n), pad, layer.padding_mode)
+            for pad, n in zip(layer.pads, layer.size, strict=True)
+        )
+        folded = np.zeros(layer.x_shape, dx.dtype)
+        np.add.at(folded, (..., *np.ix_(*sources)), dx)
+        return folded
     inner = (slice(pad[0], pad[0] + n) for pad, n in zip(layer.pads, layer.size, strict=True))
     return dx[(..., *inner)]
 
 
 def backprop_filter(layer, dy, x):
     dy, x = _wide(dy), _wide(x)
-    padded = np.pad(x, [(0, 0), (0, 0), *layer.pads])
-    dw = np.zeros(layer.w_shape, x.dtype)
+    padded = _padded(layer, x)
+    dw = np.zeros(layer.w_shape, np.result_type(dy, x))
     for tap, window in _windows(layer):
         terms = _grouped(layer, dy) @ _grouped(layer, padded[window]).swapaxes(2, 3)
         dw[tap] = terms.sum(axis=0).reshape(dw.shape[:2])
@@ -59,7 +67,13 @@ def transpose_1d(x, w, stride, dilation, crop, length):
 
 
 def _wide(array):
-    return array.astype(np.int64 if array.dtype.kind in "biu" else np.float64)
+    kind = array.dtype.kind
+    return array.astype(np.int64 if kind in "biu" else np.complex128 if kind == "c" else np.float64)
+
+
+def _padded(layer, x):
+    constant = {"constant_values": layer.padding_value} if layer.padding_value else {}
+    return np.pad(x, [(0, 0), (0, 0), *layer.pads], layer.padding_mode, **constant)
 
 
 def _windows(layer):

@@ -27,26 +27,38 @@ def is_float(dtype: DType) -> bool:
     return dtype.char in "efd" if is_numpys_own(dtype) else is_bfloat16(dtype)
 
 
+def is_complex(dtype: DType) -> bool:
+    return dtype.char in "FD" and is_numpys_own(dtype)
+
+
+def is_inexact(dtype: DType) -> bool:
+    return is_float(dtype) or is_complex(dtype)
+
+
+def real_dtype(dtype: DType) -> DType:
+    """The dtype of the parts of a complex number. Any other dtype stands for itself."""
+    return np.dtype(dtype.char.lower()) if is_complex(dtype) else dtype
+
+
 def check_supported(dtype: DType, name: str) -> None:
     kind = dtype.kind if is_numpys_own(dtype) else "V"
-    if is_float(dtype) or kind in "bi" or (kind == "u" and dtype.itemsize < 8):
+    if is_inexact(dtype) or kind in "bi" or (kind == "u" and dtype.itemsize < 8):
         return
-    advice = {"c": "; convolve the real and imaginary parts apart", "u": "; cast it to int64"}
+    advice = "; cast it to int64" if kind == "u" else ""
     raise TypeError(
-        f"{name} has dtype {dtype}, but must be float16, bfloat16, float32, float64, bool or an "
-        f"integer type other than uint64{advice.get(kind, '')}"
+        f"{name} has dtype {dtype}, but must be float16, bfloat16, float32, float64, complex64, "
+        f"complex128, bool or an integer type other than uint64{advice}"
     )
 
 
 def result_dtype(first: DType, second: DType) -> DType:
     """The dtype of a result, from those of two supported operands."""
-    floats = {native(dtype) for dtype in (first, second) if is_float(dtype)}
-    if len(floats) == 1:
-        return floats.pop()
+    inexact = {native(dtype) for dtype in (first, second) if is_inexact(dtype)}
+    if len(inexact) == 1:
+        return inexact.pop()
     # Two different floats have float32 or more in common, float16 and bfloat16 included.
-    least = _FLOAT32 if floats else np.dtype(np.int32)
-    widest = max(np.promote_types(native(dtype), least).itemsize for dtype in (first, second))
-    return np.dtype(f"{least.kind}{widest}")
+    least = _FLOAT32 if inexact else np.dtype(np.int32)
+    return np.promote_types(*(np.promote_types(native(dtype), least) for dtype in (first, second)))
 
 
 def accumulator_dtype(result: DType) -> DType:
@@ -55,6 +67,7 @@ def accumulator_dtype(result: DType) -> DType:
 
 def readable_dtype(operand: DType, accumulator: DType) -> DType:
     """The dtype in which the core is given an operand. It widens half types itself."""
-    if accumulator == _FLOAT32 and is_float(operand):
-        return native(operand)
-    return accumulator
+    if is_complex(operand):
+        return accumulator
+    real = real_dtype(accumulator)
+    return native(operand) if real == _FLOAT32 and is_float(operand) else real

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._types import Array, Shape
 from .dlpack import from_dlpack
-from .dtypes import DType, check_supported, is_bfloat16, is_float
+from .dtypes import DType, check_supported, is_bfloat16, is_complex, is_float, is_inexact
 
 _NUMPY_PROTOCOLS = ("__array__", "__array_interface__", "__array_struct__")
 
@@ -41,23 +41,24 @@ def as_bias(value: object, shape: Shape, accumulator: DType) -> Array:
     cast = bias.dtype != accumulator
     if cast:
         check_supported(bias.dtype, "bias")
-        if is_float(bias.dtype) and not is_float(accumulator):
+        if is_complex(bias.dtype) and not is_complex(accumulator):
+            raise TypeError(
+                f"bias has dtype {bias.dtype}, but the operands are real and are summed in "
+                f"{accumulator}: pass a real bias, or make an operand complex"
+            )
+        if is_float(bias.dtype) and not is_inexact(accumulator):
             raise TypeError(
                 f"bias has dtype {bias.dtype}, but the operands are integers and are summed in "
                 f"{accumulator}: pass an integer bias, or make an operand a float"
             )
-    check_bias_shape(bias, shape)
-    flags = bias.flags
-    if cast or not (flags.c_contiguous and flags.aligned):
-        return bias.astype(accumulator, order="C")
-    return bias
-
-
-def check_bias_shape(bias: Array, shape: Shape) -> None:
     if bias.shape != shape:
         raise ValueError(
             f"bias must have shape {shape}, one entry per channel of the result, got {bias.shape}"
         )
+    flags = bias.flags
+    if cast or not (flags.c_contiguous and flags.aligned):
+        return bias.astype(accumulator, order="C")
+    return bias
 
 
 def _converted(value: object) -> Array:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, SupportsIndex
 
-from .._types import Integers, Padding
+from .._types import Integers, Number, Padding
 from .arguments import plain
 
 
@@ -20,9 +20,13 @@ class Options(NamedTuple):
     data_format: str = "channels_last"
     filter_format: str | None = None
     algorithm: str = "auto"
+    padding_mode: str = "constant"
+    padding_value: Number = 0
     activation: str | None = None
     result_shape: Integers | None = None  # input_shape, filter_shape or output_shape
     output_padding: Integers | None = None
+    # For the fronts alone: take the direct sum where it is cheaper than the named algorithm.
+    or_direct: bool = False
 
     def plain(self) -> "Options":
         """The same options in plain Python values, which is how the checks expect them."""

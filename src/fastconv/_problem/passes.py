@@ -3,6 +3,7 @@
 from .._types import Pairs, Shape
 from . import arguments
 from .arguments import LIMIT
+from .border import parse_mode
 from .formats import DataSizes, Formats, parse_formats, spatial_rank
 from .geometry import AxisGeometry, describe_lengths, parse_geometries
 from .hints import likely_causes
@@ -14,9 +15,13 @@ def resolve(pass_: Pass, first: Shape, second: Shape, options: Options) -> Probl
     """Check a call's shapes and options. If they do not fit together, the error gives a hint."""
     request = Request(pass_, first, second, options.plain())
     try:
-        return pass_.resolver(request)
+        problem = pass_.resolver(request)
     except MismatchError as error:
         message = str(error)
+    else:
+        formats = problem.filter.formats
+        mode = parse_mode(request.options, problem.input_size, problem.padding, formats)
+        return problem._replace(padding_mode=mode)
     advice = ". Or ".join(likely_causes(request))
     raise ValueError(f"{message}. Perhaps {advice}" if advice else message)
 

@@ -42,6 +42,7 @@ class Problem(NamedTuple):
     output_size: Shape
     padding: Pairs
     result_shape: Shape
+    padding_mode: str = "constant"  # in the words of np.pad
 
     @property
     def flops(self) -> int:
@@ -63,6 +64,11 @@ class Pass:
     def makes_filter(self) -> bool:
         """Whether the result is a filter, so that both operands are data."""
         return self.kind == "backprop_filter"
+
+    @property
+    def input_position(self) -> int | None:
+        """Which operand is the forward convolution's input, and so is padded."""
+        return {"forward": 0, "backprop_filter": 1}.get(self.kind)
 
     def options(self, arguments: Mapping[str, Any]) -> Options:
         """Pick the options out of a call's arguments, which are given by name."""

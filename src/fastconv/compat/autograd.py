@@ -26,10 +26,10 @@ from .._inner import (
     Shape,
     accumulator_dtype,
     as_array,
-    is_float,
+    is_inexact,
     native,
 )
-from ._shared.derivatives import Derivatives, active, bias_axes
+from ._shared.derivatives import Derivatives, active, bias_axes, linear_options
 from ._shared.extras import needs_extra
 
 with needs_extra("autograd"):
@@ -77,9 +77,8 @@ def _differentiable(
                 return column + np.zeros(result.shape, result.dtype)
             operands = list(arguments)
             operands[position] = _like(tangent, arguments[position])
-            if has_bias:
-                return traced(*operands[:_BIAS], None, **{**options, "activation": None})
-            return traced(*operands, **options)
+            linear = linear_options(pass_, position, options)
+            return traced(*(operands[:_BIAS] if has_bias else operands), **linear)
 
         first, *others = map(term, positions, tangents)
         return _through_activation(_like(sum(others, first), result), result, options)
@@ -105,6 +104,8 @@ def _differentiable(
 
 def _resize_and_cast(array: Array, shape: Shape, dtype: DType) -> Array:
     """Cut each axis, or extend it with zeros. The adjoint is the same operation, going back."""
+    if dtype.kind != "c":
+        array = array.real
     if array.shape == shape:
         return array.astype(dtype, copy=False)
     result = np.zeros(shape, dtype)
@@ -131,7 +132,7 @@ defjvp(_select, "same")
 def _like(derivative: _Value, value: _Value) -> _Value:
     """Give a derivative its value's shape, and its dtype unless that would drop fractions."""
     value = as_array(getval(value), "an operand")
-    dtype = native(value.dtype) if is_float(value.dtype) else derivative.dtype
+    dtype = native(value.dtype) if is_inexact(value.dtype) else derivative.dtype
     if (derivative.shape, derivative.dtype) == (value.shape, dtype):
         return derivative
     return _fit(derivative, value.shape, dtype)

@@ -3,12 +3,10 @@
 PyTorch itself is not needed. Data is `(N, C, *size)`.
 """
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any, SupportsIndex
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import PackedFilter, conv, conv_backprop_filter, conv_backprop_input, conv_transpose, im2col
@@ -17,14 +15,13 @@ from .._inner import (
     Integers,
     Shape,
     as_array,
-    check_bias_shape,
     choice,
     native,
     per_axis,
     plain,
 )
 from ._shared.fold import fold_columns
-from ._shared.operands import Weights, apply_in_dtype, as_filter, whole_shape
+from ._shared.operands import as_filter, whole_shape
 
 __all__ = [
     "conv1d",
@@ -241,18 +238,13 @@ def fold(
 ) -> Array:
     """Add windows back into 2-D images of `output_size`: the adjoint of `unfold`."""
     columns, batched = _batch(input, "input", 3)
-    add: Callable[[Array], Array] = functools.partial(
-        fold_columns,
+    result = fold_columns(
+        columns,
         size=_per_axis(output_size, "output_size", 2, 0),
         kernel=_per_axis(kernel_size, "kernel_size", 2, 1),
         **_geometry(2, stride, padding, dilation),
     )
-    dtype = native(columns.dtype)
-    if dtype.kind != "c":
-        return _unbatch(add(columns).astype(dtype, copy=False), batched)
-    result = add(columns.real).astype(dtype)
-    result.imag = add(columns.imag)
-    return _unbatch(result, batched)
+    return _unbatch(result.astype(native(columns.dtype), copy=False), batched)
 
 
 def _layer(
@@ -265,26 +257,12 @@ def _layer(
 ) -> Array:
     x, batched = _batch(input, "input", rank + 2)
     w = as_filter(weight, "weight", rank)
-    if "c" in (x.dtype.kind, w.dtype.kind):
-        result = _complex_layer(functools.partial(function, **options), x, w, bias)
-    else:
-        result = function(x, w, bias, **options)
-        if x.dtype == w.dtype:  # Narrow integers wrap in PyTorch, where the core widens them.
-            result = result.astype(native(x.dtype), copy=False)
+    result = function(x, w, bias, **options)
+    if x.dtype == w.dtype:  # Narrow integers wrap in PyTorch, where the core widens them.
+        result = result.astype(native(x.dtype), copy=False)
     if function is conv:  # PyTorch lets the padding of a transpose crop the whole result.
         _check_kernel_fits(result.shape[2:], x)
     return _unbatch(result, batched)
-
-
-def _complex_layer(
-    operation: Callable[..., Array], x: Array, w: Weights, bias: ArrayLike | None
-) -> Array:
-    result = apply_in_dtype(operation, x, w, np.promote_types(x.dtype, w.dtype))
-    if bias is not None:
-        bias = as_array(bias, "bias")
-        check_bias_shape(bias, result.shape[1:2])
-        np.moveaxis(result, 1, -1)[...] += bias
-    return result
 
 
 def _input_gradient(

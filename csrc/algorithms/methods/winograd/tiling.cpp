@@ -17,10 +17,13 @@ Offsets offsets_of(const Range& range, Index stride) {
   return offsets;
 }
 
-// For each tile and piece along an axis, where its inputs are in the window. Those in the padding
-// and those that no output of the block needs count as outside, and are never read.
+// For each tile and piece along an axis, where its inputs are in the window. Those in a constant
+// border and those that no output of the block needs count as outside, and are never read.
 const Offsets* input_offsets(const Correlation& part, const Window& window, Axis axis,
                              const WinogradAxis& tiling, Scratch& scratch) {
+  const Border& border = part.border;
+  const bool in_place = window.first_tap.memory == part.input.memory;
+  const Index size = part.input.size[axis];
   const auto [stride, dilation, padding] = part.sampling[axis];
   auto* table = scratch.array<Offsets>(tiling.tiles * tiling.pieces);
   for (Index piece = 0; piece < tiling.pieces; ++piece) {
@@ -32,14 +35,24 @@ const Offsets* input_offsets(const Correlation& part, const Window& window, Axis
     for (Index tile = 0; tile < tiling.tiles; ++tile) {
       const Range outputs = block_range(last + 1, tiling.tile, tile);
       Offsets& offsets = table[tile * tiling.pieces + piece] = kAllOutside;
-      for (Index index = 0; index < outputs.count + taps.count - 1; ++index) {
+      const Index needed = outputs.count + taps.count - 1;
+      for (Index index = 0; index < needed; ++index) {
         const Index output = outputs.first + index;
         const Index input = output * stride + taps.first * dilation - padding;
-        if (input < 0 || input >= part.input.size[axis]) continue;
+        const bool in_border = input < 0 || input >= size;
+        if (in_border && border.is_constant()) continue;
         offsets[index] = output <= last
                              ? output * window.first_tap.stride[axis] + tap_offset
                              : last * window.first_tap.stride[axis] +
                                    window.offset(axis, taps.first + (output - last) * taps.step);
+        if (in_border && in_place) {
+          offsets[index] += (source_of(border.mode, input, size) - input) * part.input.stride[axis];
+        }
+      }
+      // Inputs that no output needs cancel only up to rounding, so they must not be a large
+      // constant.
+      if (border.is_constant() && !border.is_zero()) {
+        std::fill(offsets.begin() + needed, offsets.end(), offsets[needed - 1]);
       }
     }
   }
@@ -119,7 +132,7 @@ bool WinogradTiling::reads_in_place() const {
 Window WinogradTiling::window(Scratch& scratch) const {
   if (reads_in_place()) return window_in_place(part_);
   return WindowCopy(part_, WindowFormat::kInterleaved)
-      .make(context_.table, scratch, WindowCopy::Border::kUnread);
+      .make(context_.table, scratch, Constant::kSkip);
 }
 
 Transform WinogradTiling::transform_for(const Points& values, Index channels,
@@ -145,6 +158,11 @@ void WinogradTiling::transform_input(const Window& window, Index group,
   const Offsets* columns = input_offsets(part_, window, kWidth, width_, scratch);
   const Tensor& input = window.first_tap;
   Transform transform = transform_for(result, input_channels(), scratch);
+  if (!part_.border.is_zero()) {
+    const Tensor row = lay_out(context_.type, {1, 1, 1, 1, 1, transform.width}, kPlanar)
+                           .at(static_cast<std::byte*>(transform.outside));
+    copy(context_.table, row, part_.border.constant(row.type, row.size));
+  }
   // The window's origin may lie in the padding, so it joins the offsets and not the pointer.
   transform.tile = input.memory;
   std::byte* tile_row = result.memory;

@@ -48,17 +48,19 @@ class Derivatives:
                 shape = conv_output_shape(g.shape, self.shape_of(second), **_geometry(options))
                 first = self.resize(first, shape)
         shared, wanted = _shared(options), self.shape_of(operands[position])
+        # The constant pads the caller's x alone. A derivative of x is padded with zeros.
+        constant = {"padding_value": options.get("padding_value", 0)}
         if pass_ in (BACKPROP_INPUT, TRANSPOSE):  # The operands are dy and w, and g is like x.
             if position == 0:
                 return self.conv(g, second, **shared)
             return self.conv_backprop_filter(first, g, wanted, **shared)
         if pass_ is BACKPROP_FILTER:  # The operands are dy and x, and g is like w.
             if position == 0:
-                return self.conv(second, g, **shared)
+                return self.conv(second, g, **shared, **constant)
             return self.conv_backprop_input(first, g, wanted, **shared)
         if position == 0:  # The operands are x and w, and g is dy.
             return self.conv_backprop_input(g, second, wanted, **shared)
-        return self.conv_backprop_filter(g, first, wanted, **shared)
+        return self.conv_backprop_filter(g, first, wanted, **shared, **constant)
 
     def _untransposed(self, x: Value, w: Value, options: Keywords) -> Keywords:
         """The options of a forward convolution whose first outputs line up with a transpose's `x`.
@@ -71,6 +73,12 @@ class Derivatives:
             **options,
             "padding": [(before, max(after, 0)) for before, after in problem.padding],
         }
+
+
+def linear_options(pass_: Pass, position: int, options: Keywords) -> Keywords:
+    """The options under which a call, without its bias, is linear in operand 0 or 1."""
+    constants = ("activation", "padding_value" if position == pass_.input_position else None)
+    return {name: value for name, value in options.items() if name not in constants}
 
 
 def active(result: Value, activation: str) -> Value:
@@ -91,4 +99,5 @@ def _geometry(options: Keywords) -> Keywords:
 def _shared(options: Keywords) -> Keywords:
     """The options that carry over from one pass to another."""
     algorithm = "direct" if options["algorithm"] == "direct" else "auto"
-    return {**_geometry(options), "algorithm": algorithm}
+    mode = options.get("padding_mode", "constant")
+    return {**_geometry(options), "algorithm": algorithm, "padding_mode": mode}

@@ -41,19 +41,10 @@ def whole_shape(value: object, name: str, axes: int) -> Shape:
 def apply_in_dtype(
     operation: Callable[[Array, Any], Array], x: Array, w: Weights, dtype: DType
 ) -> Array:
-    """Apply a bilinear native operation, with operands and result in any numeric `dtype`."""
+    """Apply a bilinear native operation, with operands and result in any dtype of up to 64 bits a part."""
     x = x.astype(dtype, copy=False)
     if w.dtype != dtype:
         w = weights_of(w).astype(dtype)
-    if dtype.kind == "c":
-        w = weights_of(w)
-        real = operation(x.real, w.real)
-        result = np.empty(real.shape, dtype)
-        # Like the kernels, overflow to infinity and make NaNs without a warning.
-        with np.errstate(all="ignore"):
-            np.subtract(real, operation(x.imag, w.imag), out=result.real)
-            np.add(operation(x.real, w.imag), operation(x.imag, w.real), out=result.imag)
-        return result
     if dtype.kind == "u" and dtype.itemsize >= 4:
         # Sums that wrap have the same bits with or without a sign.
         signed = np.dtype(f"i{dtype.itemsize}")

@@ -11,6 +11,7 @@ import numpy as np
 from ... import PackedFilter
 from ..._inner import Call, Options, Pass, Shape, weights_of
 from .._shared.extras import needs_extra
+from ._margins import edges_of, fold_margins, with_margins
 from ._tasks import Mosaic, convolve_tile, cut_piece, filter_gradient_term, overlap, within
 from ._tiles import Region, channels_of, cut_into_tiles
 
@@ -109,8 +110,14 @@ def convolution(
     """Any pass whose result is data. An input gradient is a transposed convolution."""
     transposed = pass_.kind != "forward"
     graph = _Graph(f"conv_{pass_.kind}", call.shape, call.problem.padding, options, data, w, bias)
-    edges = _edges(data)
+    edges = edges_of(data)
     tiles = cut_into_tiles(call.problem, transposed, edges)
+    dtype = call.dtype
+    if not transposed:
+        data, edges = with_margins(data, call.problem)
+    elif call.problem.padding_mode != "constant" and dtype != call.accumulator:
+        # Half types round once, after the margins have been added.
+        data, dtype = data.astype(call.accumulator), call.accumulator
     formats = call.problem.filter.formats
     outputs_per_group = call.problem.filter.sizes.outputs // call.problem.filter.groups
     options = options._replace(result_shape=None)
@@ -124,23 +131,26 @@ def convolution(
             if bias is not None:
                 keys.append(graph.channels(bias, 0, tile.target[formats.channel_axis]))
         mosaic, pieces = graph.pieces(pass_.operands[0], data, edges, tile.source)
-        task = partial(convolve_tile, tile, transposed, options, call.dtype, mosaic)
+        task = partial(convolve_tile, tile, transposed, options, dtype, mosaic)
         graph.tasks[(graph.name, *place)] = (task, pieces, *parameters[tile.groups])
         for known, position, part in zip(lengths, place, tile.target, strict=True):
             known[position] = len(part)
-    return graph.array([tuple(known.values()) for known in lengths], call.dtype)
+    result = graph.array([tuple(known.values()) for known in lengths], dtype)
+    return fold_margins(result, call.problem).astype(call.dtype) if transposed else result
 
 
 def filter_gradient(call: Call, options: Options, dy: DaskArray, x: DaskArray) -> DaskArray:
     """A stack of each tile's term, summed as a tree."""
     graph = _Graph("conv_backprop_filter", options, dy, x)
-    dy_edges, x_edges = _edges(dy), _edges(x)
+    dy_edges = edges_of(dy)
+    tiles = cut_into_tiles(call.problem, False, edges_of(x), dy_edges)
+    x, x_edges = with_margins(x, call.problem)
     formats = call.problem.filter.formats
     output_axis = formats.filter_axes[0]
 
     terms: dict[int, int] = {}  # for each run of groups, how many it has so far
     outputs: dict[int, int] = {}
-    for place, tile in cut_into_tiles(call.problem, False, x_edges, dy_edges).items():
+    for place, tile in tiles.items():
         run = place[formats.channel_axis]
         outputs[run] = len(tile.target[formats.channel_axis])
         terms[run] = terms.get(run, 0) + 1
@@ -157,10 +167,6 @@ def filter_gradient(call: Call, options: Options, dy: DaskArray, x: DaskArray) -
     chunks[output_axis] = tuple(outputs.values())
     stack = graph.array([(1,) * terms[0], *chunks], call.accumulator)
     return stack.sum(axis=0, dtype=call.accumulator, split_every=_TERMS_PER_SUM).astype(call.dtype)
-
-
-def _edges(array: DaskArray) -> list[Shape]:
-    return [(0, *itertools.accumulate(map(int, lengths))) for lengths in array.chunks]
 
 
 def _chunks_under(wanted: range, edges: Shape) -> list[tuple[int, range, range]]:

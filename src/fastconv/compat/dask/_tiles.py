@@ -1,7 +1,8 @@
 """Cuts one convolution into smaller ones that each read only a part of the data.
 
 The source is the array that windows reach into. The target is the array that is cut into tiles:
-the result, or `dy` for a filter gradient. All ranges are positions in the whole arrays.
+the result, or `dy` for a filter gradient. All ranges are positions in the whole arrays. Where the
+padding repeats the input, the input and its gradient have margins, at positions beyond their ends.
 """
 
 import itertools
@@ -10,7 +11,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
-from ..._inner import AxisGeometry, Formats, Options, Problem
+from ..._inner import AxisGeometry, Formats, Options, Pairs, Problem
 
 Region: TypeAlias = tuple[range, ...]
 Edges: TypeAlias = Sequence[Sequence[int]]  # for each axis, where its chunks start and end
@@ -31,7 +32,7 @@ class Axis:
 
     geometry: AxisGeometry
     before: int  # the padding, or the crop
-    source_length: int
+    source: range  # with its margins
     transposed: bool
 
     def target_position(self, source_position: int) -> int:
@@ -48,7 +49,7 @@ class Axis:
             return []
         whole = self.stretch(target)
         middle = (whole.source.start + whole.source.stop) // 2
-        chunk = min(bisect_right(edges, middle), len(edges) - 1)
+        chunk = min(max(bisect_right(edges, middle), 1), len(edges) - 1)
 
         def reads(position: int) -> range:
             return self.stretch(range(position, position + 1)).source
@@ -64,7 +65,7 @@ class Axis:
         start = target.start * self.geometry.stride - self.before
         length = self.geometry.covered(len(target))
         source = self._clipped(start, start + length)
-        before = min(max(-start, 0), length)
+        before = min(max(self.source.start - start, 0), length)
         return Stretch(target, source, (before, length - before - len(source)))
 
     def _transposed(self, target: range) -> Stretch:
@@ -78,7 +79,7 @@ class Axis:
         return Stretch(target, source, (before, max(after, 0)), max(-after, 0))
 
     def _clipped(self, start: int, stop: int) -> range:
-        return range(*(min(max(end, 0), self.source_length) for end in (start, stop)))
+        return range(*(min(max(end, self.source.start), self.source.stop) for end in (start, stop)))
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,7 @@ class Tile:
                 padding=padding,
                 output_padding=None if None in extra else extra,
                 groups=len(self.groups),
+                padding_mode="constant",
             )
             yield self._narrowed(self.target, target), self._narrowed(self.source, source), local
 
@@ -126,9 +128,15 @@ def cut_into_tiles(
     group_cuts += [edge // target_width for edge in target_channels if edge]
     spatial = []
     for index, (geometry, edges) in enumerate(zip(w.geometries, source_space, strict=True)):
-        axis = Axis(geometry, problem.padding[index][0], source_size[index], transposed)
-        cuts = [axis.target_position(edge) for edge in edges if edge < axis.source_length]
-        parts = _ranges(target_size[index], [*cuts, *target_space[index]])
+        source_length, target_length = source_size[index], target_size[index]
+        before, after = margins(problem)[index]
+        source = range(source_length) if transposed else range(-before, source_length + after)
+        axis = Axis(geometry, problem.padding[index][0], source, transposed)
+        cuts = [axis.target_position(edge) for edge in edges if edge < source_length]
+        parts = _ranges(target_length, [*cuts, *target_space[index]])
+        if transposed and (before or after):
+            ends = range(-before, 0), range(target_length, target_length + after)
+            parts = [part for part in (ends[0], *parts, ends[1]) if part]
         spatial.append([(target, axis.stretches(target, edges)) for target in parts])
 
     tiles = {}
@@ -145,6 +153,12 @@ def cut_into_tiles(
             stretches,
         )
     return tiles
+
+
+def margins(problem: Problem) -> Pairs:
+    """The padding of each spatial axis that tiles cannot make for themselves."""
+    repeats = problem.padding_mode != "constant"
+    return tuple(pads if repeats else (0, 0) for pads in problem.padding)
 
 
 def channels_of(groups: range, width: int) -> range:

@@ -11,24 +11,19 @@ from numpy.typing import ArrayLike
 from ... import conv
 from ..._inner import Array, DType, Pairs, as_array, choice, is_numpys_own, native, plain, show
 from .._shared.operands import apply_in_dtype
-from . import _boundary
 
 __all__ = ["convolve2d", "correlate2d"]
 
 _MODES = ("full", "same", "valid")
+# SciPy's words for a boundary, and np.pad's.
 _BOUNDARIES = {
-    "fill": "fill",
-    "pad": "fill",
+    "fill": "constant",
+    "pad": "constant",
     "wrap": "wrap",
     "circular": "wrap",
-    "symm": "symm",
-    "symmetric": "symm",
+    "symm": "symmetric",
+    "symmetric": "symmetric",
 }
-
-# A boundary is made either by copying the whole image with its border, or by four more calls that
-# compute the border's results again. These are rough guesses at where the second starts to win.
-_STRIPS_FROM_PIXELS = 2**16
-_STRIPS_FROM_KERNELS = 16  # the image's length over the kernel's
 
 
 def convolve2d(
@@ -69,7 +64,7 @@ def _filter(
     mode = choice(plain(mode), "mode", _MODES)
     boundary = _BOUNDARIES[choice(plain(boundary), "boundary", tuple(_BOUNDARIES))]
     dtype = _common_dtype(image.dtype, kernel.dtype)
-    fill = _fill_value(fillvalue, dtype) if boundary == "fill" else None
+    fill = _fill_value(fillvalue, dtype) if boundary == "constant" else dtype.type(0)
 
     swap = mode == "valid" and not _covers(image, kernel)
     if swap:
@@ -121,49 +116,32 @@ def _fill_value(fillvalue: Any, dtype: DType) -> Any:
 
 
 def _correlate(image: Array, kernel: Array, pads: Pairs, boundary: str, fill: Any) -> Array:
-    """Correlate over the image continued by `pads`, copying as little of it as possible."""
-    rows, columns = (
-        range(-before, n + after) for n, (before, after) in zip(image.shape, pads, strict=True)
-    )
-    shape = (len(rows) - kernel.shape[0] + 1, len(columns) - kernel.shape[1] + 1)
+    """Correlate over the image continued by `pads`."""
+    lengths = zip(image.shape, kernel.shape, pads, strict=True)
+    shape = tuple(n + sum(pad) - taps + 1 for n, taps, pad in lengths)
     if min(shape) < 0:
         raise ValueError("in1 and in2 are both empty on one axis, which gives a negative length")
     if not (kernel.size and all(shape)):
         return np.zeros(shape, image.dtype)
-    if not image.size and boundary != "fill":
+    if not image.size and boundary != "constant":
         raise ValueError(f"in1 is empty, so boundary={boundary!r} has nothing to repeat")
 
-    # Native padding may skip its products, which an infinite tap would turn into NaN.
-    if not any(map(any, pads)) or (fill == 0 and np.isfinite(kernel).all()):
-        return _zero_padded(image, kernel, pads)
-    lengths = zip(image.shape, kernel.shape, strict=True)
-    if image.size < _STRIPS_FROM_PIXELS or any(n < _STRIPS_FROM_KERNELS * k for n, k in lengths):
-        return _zero_padded(_boundary.extended(image, rows, columns, boundary, fill), kernel)
-    result = _zero_padded(image, kernel, pads)
-    _redo_top_and_bottom(result, image, kernel, pads, boundary, fill)
-    # The sides are done transposed, so that they too have the long rows that vectors need.
-    _redo_top_and_bottom(result.T, image.T, kernel.T, pads[::-1], boundary, fill)
-    return result
-
-
-def _redo_top_and_bottom(
-    result: Array, image: Array, kernel: Array, pads: Pairs, boundary: str, fill: Any
-) -> None:
-    (top, bottom), (left, right) = pads
-    columns = range(-left, image.shape[1] + right)
-    for start, stop in ((0, top), (len(result) - bottom, len(result))):
-        if start < stop:
-            rows = range(start - top, stop - top + len(kernel) - 1)
-            strip = _boundary.extended(image, rows, columns, boundary, fill)
-            result[start:stop] = _zero_padded(strip, kernel)
-
-
-def _zero_padded(image: Array, kernel: Array, pads: Pairs = ((0, 0), (0, 0))) -> Array:
     if image.dtype.char in "gG":
         # No vector unit has long doubles, and a cast would drop the digits they were chosen for.
-        windows = sliding_window_view(np.pad(image, pads), kernel.shape)
-        sums: Array = np.einsum("ijkl,kl->ij", windows, kernel, order="C")
+        constant = {"constant_values": fill} if boundary == "constant" else {}
+        padded = np.pad(image, pads, boundary, **constant)  # type: ignore[call-overload]
+        sums: Array = np.einsum(
+            "ijkl,kl->ij", sliding_window_view(padded, kernel.shape), kernel, order="C"
+        )
         return sums
-    operation = functools.partial(conv, padding=pads, data_format="NCHW")
+    if image.dtype.kind == "u":
+        fill = fill.astype(f"i{image.dtype.itemsize}")  # apply_in_dtype may drop the sign too.
+    elif fill == 0 and not np.isfinite(kernel).all():
+        # The core may skip the products with a padding of 0, but an infinite tap must turn them
+        # into NaN. It skips none with -0.
+        fill = -fill
+    operation = functools.partial(
+        conv, padding=pads, padding_mode=boundary, padding_value=fill, data_format="NCHW"
+    )
     batch = apply_in_dtype(operation, image[None, None], kernel[None, None], image.dtype)
     return batch.squeeze((0, 1))
