@@ -19,7 +19,7 @@ from ._arrays.dtypes import (
     readable_dtype,
     result_dtype,
 )
-from ._arrays.operands import as_array, as_bias, core_view, readable
+from ._arrays.operands import as_array, as_bias, core_view, readable, readable_bias
 from ._arrays.results import ALIGNED_FROM_BYTES, Destination, aligned_empty, check_allocatable
 from ._description import describe
 from ._fastconv import get_num_threads, settings_revision
@@ -51,7 +51,7 @@ class Call:
     bias_shape: Shape
     operand_dtypes: tuple[DType, DType]  # in which the core is given them
     converts: bool  # whether an operand needs a cast or a view
-    needs_mask_check: bool  # whether a masked filter would be planned otherwise
+    if_masked: "Callable[[], Call] | None"  # None if a masked filter would be planned alike
     allocate: Callable[[Shape, DType], Array]
 
 
@@ -63,14 +63,29 @@ Checked: TypeAlias = tuple[
 
 
 class _Circumstances(NamedTuple):
-    """What a plan depends on, apart from the options. The operands' values are not read."""
+    """What a plan depends on, apart from the options."""
 
     pass_: Pass
-    first: Array
-    second: Array
+    first_shape: Shape
+    first_dtype: DType
+    second_shape: Shape
+    second_dtype: DType
     packed: bool
     threads: int
     masked: bool = False
+
+
+@dataclass(slots=True)
+class _Once:
+    """Builds a call when it is first asked for, and keeps it."""
+
+    given: _Circumstances
+    options: Options
+    call: Call | None = None
+
+    def __call__(self) -> Call:
+        self.call = self.call or _build(self.given, self.options)
+        return self.call
 
 
 cache: dict[tuple[object, ...], Call] = {}
@@ -89,7 +104,7 @@ def execute(
     call, first, second, bias, destination, packed = check(
         pass_, first, second, bias, out, options, threads
     )
-    # The result is allocated before the data is cast, so that one too large is refused at no cost.
+    # The result is allocated before anything is cast, so that one too large is refused at no cost.
     if destination is None:
         result = target = call.allocate(call.shape, call.dtype)
     else:
@@ -98,6 +113,10 @@ def execute(
         first = core_view(readable(first, call.operand_dtypes[0]))
         second = core_view(readable(second, call.operand_dtypes[1]))
         target = core_view(result)
+    if bias is not None:
+        bias = readable_bias(bias, call.accumulator)
+    if call.if_masked is not None:
+        call = for_filter(call, second)
     packing = (
         None if packed is None else packing_of(packed, call.packing_key, call.operation, second)
     )
@@ -147,26 +166,21 @@ def check(
         threads,
         settings_revision(),
     )
-    call = cache.get(key) or _find_or_build(
-        key, options, _Circumstances(pass_, first, second, is_packed, threads)
-    )
+    call = cache.get(key) or _find_or_build(key, options, _Circumstances(*key[1:-1]))
 
     destination = None if out is None else Destination(out, call.shape, call.dtype)
     if bias is not None:
         bias = as_bias(bias, call.bias_shape, call.accumulator)
-    if call.needs_mask_check:
-        # "auto" keeps the plain sum for a filter with a tap that is zero in every channel. Shapes
-        # cannot show that, so the values are read, and such a filter has a plan of its own.
-        w = readable(second, call.operand_dtypes[1])
-        if call.operation.is_masked(core_view(w)):
-            masked_key = (*key, "masked")
-            call = cache.get(masked_key) or _find_or_build(
-                masked_key,
-                options,
-                _Circumstances(pass_, first, second, is_packed, threads, masked=True),
-            )
-        second = w
     return call, first, second, bias, destination, packed
+
+
+def for_filter(call: Call, w: Array) -> Call:
+    """The call that suits a filter's values. `w` is as the core takes it.
+
+    "auto" keeps the plain sum for a filter with a tap that is zero in every channel. Shapes cannot
+    show that, so the values are read, and such a filter has a plan of its own.
+    """
+    return call.if_masked() if call.if_masked and call.operation.is_masked(w) else call
 
 
 def _as_operand(value: object, name: str) -> Array:
@@ -204,10 +218,10 @@ def _make_room(draw: int) -> None:
 
 
 def _build(given: _Circumstances, options: Options) -> Call:
-    pass_, dtypes = given.pass_, (given.first.dtype, given.second.dtype)
+    pass_, dtypes = given.pass_, (given.first_dtype, given.second_dtype)
     for operand, name in zip(dtypes, pass_.operands, strict=True):
         check_supported(operand, name)
-    problem = resolve(pass_, given.first.shape, given.second.shape, options)
+    problem = resolve(pass_, given.first_shape, given.second_shape, options)
     dtype = result_dtype(*dtypes)
     shape = problem.result_shape
     check_allocatable(shape, dtype)
@@ -224,6 +238,9 @@ def _build(given: _Circumstances, options: Options) -> Call:
     accumulator = accumulator_dtype(dtype)
     first, second = (readable_dtype(operand, accumulator) for operand in dtypes)
     large = math.prod(shape) * dtype.itemsize >= ALIGNED_FROM_BYTES
+    if_masked = None
+    if operation.needs_mask_check:
+        if_masked = _Once(given._replace(masked=True), options)
     return Call(
         problem=problem,
         operation=operation,
@@ -234,6 +251,6 @@ def _build(given: _Circumstances, options: Options) -> Call:
         bias_shape=(shape[problem.filter.formats.channel_axis],),
         operand_dtypes=(first, second),
         converts=(first, second) != dtypes or any(map(is_bfloat16, dtypes)),
-        needs_mask_check=operation.needs_mask_check,
+        if_masked=if_masked,
         allocate=aligned_empty if large else np.empty,
     )

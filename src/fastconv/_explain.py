@@ -6,7 +6,8 @@ from dataclasses import dataclass, fields
 from typing import Any, ParamSpec
 
 from . import _fastconv, _operations
-from ._call import Call, check
+from ._arrays.operands import core_view, readable
+from ._call import Call, check, for_filter
 from ._problem.arguments import show
 from ._problem.passes import PASSES
 from ._problem.records import Pass
@@ -85,8 +86,10 @@ def _checked_call(function: Callable[..., Array], args: Any, kwargs: Any) -> Cal
     pass_ = _pass_of(function)
     arguments = inspect.signature(function).bind(*args, **kwargs).arguments
     first, second, bias, out = map(arguments.get, (*pass_.operands, "bias", "out"))
-    call, *_ = check(pass_, first, second, bias, out, pass_.options(arguments))
-    return call
+    call, _, w, *_ = check(pass_, first, second, bias, out, pass_.options(arguments))
+    if call.if_masked is None:
+        return call
+    return for_filter(call, core_view(readable(w, call.operand_dtypes[1])))
 
 
 def _pass_of(function: object) -> Pass:

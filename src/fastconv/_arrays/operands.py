@@ -36,10 +36,9 @@ def core_view(array: Array) -> Array:
 
 
 def as_bias(value: object, shape: Shape, accumulator: DType) -> Array:
-    """Check a bias and return it contiguous, in the accumulator's dtype."""
+    """Check a bias for sums of the given dtype."""
     bias = value if type(value) is np.ndarray else as_array(value, "bias")
-    cast = bias.dtype != accumulator
-    if cast:
+    if bias.dtype != accumulator:
         check_supported(bias.dtype, "bias")
         if is_complex(bias.dtype) and not is_complex(accumulator):
             raise TypeError(
@@ -55,10 +54,15 @@ def as_bias(value: object, shape: Shape, accumulator: DType) -> Array:
         raise ValueError(
             f"bias must have shape {shape}, one entry per channel of the result, got {bias.shape}"
         )
-    flags = bias.flags
-    if cast or not (flags.c_contiguous and flags.aligned):
-        return bias.astype(accumulator, order="C")
     return bias
+
+
+def readable_bias(bias: Array, accumulator: DType) -> Array:
+    """Return a bias aligned, contiguous and in the accumulator's dtype."""
+    flags = bias.flags
+    if bias.dtype == accumulator and flags.c_contiguous and flags.aligned:
+        return bias
+    return bias.astype(accumulator, order="C")
 
 
 def _converted(value: object) -> Array:
