@@ -84,7 +84,7 @@ class Method {
 
   // Why the method cannot compute a scenario, if it cannot, as words that follow a colon.
   virtual std::optional<std::string> objection(const Scenario&) const { return std::nullopt; }
-  // False where it cannot beat the other methods of its algorithm, which saves pricing it.
+  // False where it cannot beat other methods, which saves pricing it if there is a choice.
   virtual bool is_candidate(const Scenario&) const { return true; }
 
   // Sets the chunk, the tile and the lattice. They fix the order of each sum, so they may follow

@@ -101,6 +101,26 @@ struct Prices {
     // When tiles are chosen, a transform counts as this many points' products, as at 64 channels.
     double points_per_transform = 0.5;
   } winograd;
+
+  // Fitted to timings of transforms from 2^8 to 2^18 points, on Zen 5. A vector here is complex.
+  struct Fft {
+    // A level halves the blocks. Those within a square include its transposition.
+    double moves_per_level = 1.2;
+    double moves_per_level_in_square = 2.2;
+    // Added for each level whose blocks are larger than these caches.
+    double moves_per_level_beyond_l1 = 0.8;
+    double moves_per_level_beyond_l2 = 1.5;
+    double l1_bytes = 32 << 10;
+    double l2_bytes = 256 << 10;
+    double moves_per_product = 3;
+    // Filling a plane and measuring it, or emptying it.
+    double moves_per_copied_vector = 6;
+    double moves_per_row = 20;
+    double moves_per_plane = 500;
+    // An outlier's products.
+    double moves_per_sample = 60;
+    double moves_per_added_vector = 3;
+  } fft;
 };
 
 inline constexpr Prices kDefaultPrices;

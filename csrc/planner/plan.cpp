@@ -49,8 +49,11 @@ std::vector<Methods> candidates(const Scenario& scenario, const Choice& choice) 
   for (const std::string_view name : names) {
     Methods methods = methods_of(name);
     const bool forced = std::ranges::count(methods, choice.method) > 0;
+    const bool has_rivals = names.size() > 1 || methods.size() > 1;
     std::erase_if(methods, [&](const Method* method) {
-      if (forced ? method != choice.method : !method->is_candidate(scenario)) return true;
+      if (forced ? method != choice.method : has_rivals && !method->is_candidate(scenario)) {
+        return true;
+      }
       if (automatic && !auto_may_choose(scenario, choice, *method)) return true;
       const std::optional<std::string> why = objection(scenario, *method);
       if (why) refusal = *why;

@@ -15,7 +15,8 @@ namespace fastconv {
   entry(channel_slide)          \
   entry(pixel_slide)            \
   entry(winograd)               \
-  entry(col2im)
+  entry(col2im)                 \
+  entry(fft)
 // clang-format on
 
 #define FASTCONV_DECLARE(name) const Method& name##_method();

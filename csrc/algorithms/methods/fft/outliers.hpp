@@ -1,0 +1,36 @@
+// A transform spreads the rounding of its largest sample over all results, and a NaN too. So the
+// few samples that stand far above the rest are taken out of the plane, and their products are
+// added directly. If a plane has hardly anything but zeros, all its samples are, which keeps zeros
+// exact.
+#pragma once
+
+#include "algorithms/methods/fft/tiling.hpp"
+#include "runtime/workspace.hpp"
+
+namespace fastconv {
+
+class Outliers {
+ public:
+  Outliers(const Context& context, const FftTiling& tiling, Scratch& scratch);
+  static Index scratch_bytes(const FftTiling& tiling);
+
+  // Puts zeros in their place. Returns a bound on the magnitude of what is left, which is 0 if
+  // nothing is, and infinite if there were too many NaNs and infinities to take.
+  double take_from(std::byte* plane);
+
+  // Adds their products with the taps, which lie last first, to the tiles of a plane of results.
+  void add_products(const std::byte* taps, const Extents& size, std::byte* plane) const;
+
+ private:
+  // Lists those of at least this biased exponent. Returns false if they do not fit.
+  bool find(const std::byte* plane, Index exponent);
+
+  const Context& context_;
+  const FftTiling& tiling_;
+  Index capacity_;
+  Index count_ = 0;
+  Index* positions_;  // In the plane.
+  double* values_;
+};
+
+}  // namespace fastconv
