@@ -100,11 +100,10 @@ BorderGradient::BorderGradient(const Problem& problem, const Machine& machine, c
     const Extents slab = slab_of(input, input.size);
     input = sums_like(problem.forward.input, input.size).tensor;
     Choice own = choice;
-    if (!inside) {
-      // A border is thin, which suits the direct sum unless the filter is long. The choice must
-      // not depend on the batch, so it goes by the taps and not by the cost model.
-      const bool is_long =
-          part.forward.taps() > kLongestChain && choice.algorithm != kAutoAlgorithm;
+    if (!inside && choice.algorithm != kAutoAlgorithm) {
+      // A border is thin, which suits the direct sum unless the filter is long. Under a named
+      // algorithm the choice must not depend on the batch, so it cannot go by the cost model.
+      const bool is_long = part.forward.taps() > kLongestChain;
       own = {is_long && applies(part, machine, choice) ? choice.algorithm : kDirectAlgorithm};
     }
     regions_.push_back({std::move(spans), slab, PlannedPass(part, machine, own)});

@@ -117,7 +117,8 @@ def test_an_openmp_runtime_that_pins_the_main_thread_takes_no_cpus_away(first, g
         pytest.skip("needs GCC's OpenMP runtime and two CPUs")
     wanted = cpus if given == "all" else {max(cpus)}
     code = f"""
-import ctypes, os
+import ctypes, itertools, os, time
+attempts = itertools.count()
 os.sched_setaffinity(0, {wanted if given == "one" else cpus})
 {"import fastconv" if first == "fastconv" else ""}
 ctypes.CDLL({runtime!r})
@@ -130,7 +131,10 @@ fastconv.set_num_threads(2)
 for _ in range(20):
     fastconv.conv(np.ones((8, 56, 56, 64), "f"), np.ones((3, 3, 64, 64), "f"))
 (worker,) = set(map(int, os.listdir("/proc/self/task"))) - {{os.getpid()}}
-assert os.sched_getaffinity(worker) == {wanted}
+# A worker narrows its affinity for a moment when it leaves the caller's CPU.
+while os.sched_getaffinity(worker) != {wanted}:
+    assert next(attempts) < 1000
+    time.sleep(0.01)
 """
     python("-c", code, OMP_PROC_BIND="true", OPENBLAS_NUM_THREADS="1")
 

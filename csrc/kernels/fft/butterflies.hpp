@@ -12,7 +12,7 @@ struct Complex {
   Vector<T> imaginary;
 
   static FASTCONV_INLINE Complex at(const T* address, Index imaginary_offset) {
-    return {load(address), load(address + imaginary_offset)};
+    return {in_register(load(address)), in_register(load(address + imaginary_offset))};
   }
   // One number, which lies in a table as its two parts, for all lanes.
   static FASTCONV_INLINE Complex repeated(const T* number) {

@@ -50,6 +50,25 @@ struct FftCorrelation {
   void* result;
 };
 
+// A part of the caller's array that will soon be copied to or from the start of a plane. Its axes
+// are the width, the height and the depth, and its rows are contiguous.
+struct Upcoming {
+  const void* start;
+  Index size[3];
+  Index stride[3];
+};
+
+// Filters one plane in place. Meanwhile it fetches the upcoming parts into the cache, so that the
+// wait for memory overlaps the arithmetic.
+struct FftFilter {
+  void* plane;
+  const void* filter;
+  Index width;  // Of the plane.
+  Index height;
+  Upcoming upcoming[4];
+  int upcoming_count;
+};
+
 // Of some values, by the biased exponents of their floating-point form.
 struct Magnitudes {
   Index nonzeros;
@@ -80,8 +99,8 @@ struct FftTypeKernels {
   // Turns a plane into its spectrum times `scale`.
   void (*forward)(const FftShape&, void* plane, double scale);
   void (*correlate)(const FftShape&, const FftCorrelation&);
-  // Both for one channel, in place, so that each block makes the round trip while it is in L1.
-  void (*filter)(const FftShape&, void* plane, const void* filter);
+  // Both for one channel, so that each block makes the round trip while it is in L1.
+  void (*filter)(const FftShape&, const FftFilter&);
 
   void (*measure)(const void* values, Index count, Magnitudes& total);
   // Returns how many there are, or any number above the capacity if they do not fit.

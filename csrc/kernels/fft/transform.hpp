@@ -76,12 +76,36 @@ void sweep(const FftShape& shape, int stage, const Stretch<T>& stretch, const St
   }
 }
 
+// Fetches the share of the upcoming parts that lies where this square does.
+template <typename T>
+void fetch_upcoming(const FftFilter& task, Index square) {
+  constexpr Index kLine = kCacheLineBytes / sizeof(T);
+  constexpr Index kPoints = Square<T>::kPoints;
+  if (kPoints < kLine && square % kLine != 0) return;
+  const Index length = smaller(task.width, kPoints);
+  const Index first = square & (task.width - 1);
+  Index row = square >> __builtin_ctzll(task.width);
+  for (Index done = 0; done < kPoints; done += length, ++row) {
+    const Index y = row & (task.height - 1);
+    const Index z = row >> __builtin_ctzll(task.height);
+    for (int index = 0; index < task.upcoming_count; ++index) {
+      const Upcoming& part = task.upcoming[index];
+      if (y >= part.size[1] || z >= part.size[2]) continue;
+      const T* start = static_cast<const T*>(part.start) + y * part.stride[1] + z * part.stride[2];
+      const Index end = smaller(first + length, part.size[0]);
+      for (Index x = first; x < end; x += kLine) __builtin_prefetch(start + x, 0, 2);
+    }
+  }
+}
+
 // Gives each vector of the spectrum the value at_point(value, offset) on the way through.
 template <bool Forward, bool Inverse, typename T, typename AtPoint>
-void transform(const FftShape& shape, void* plane, const AtPoint& at_point) {
+void transform(const FftShape& shape, void* plane, const AtPoint& at_point,
+               const FftFilter* task = nullptr) {
   using Vectors = Square<T>;
   assert(shape.points >= Vectors::kPoints && shape.imaginary >= shape.points);
-  const auto step = [at_point](const Vectors& square, Index offset) {
+  const auto step = [at_point, task](const Vectors& square, Index offset) {
+    if (task != nullptr) fetch_upcoming<T>(*task, offset);
     if (Forward) square.template outer_step<Direction::kForward>();
     FASTCONV_UNROLL
     for (int number = 0; number < Vectors::kOuter; ++number) {
@@ -116,12 +140,13 @@ void fft_forward(const FftShape& shape, void* plane, double scale) {
 // The conjugate of a real filter's spectrum is that of the filter read backwards, which makes the
 // product a correlation.
 template <typename T>
-void fft_filter(const FftShape& shape, void* plane, const void* filter) {
-  const auto* const spectrum = static_cast<const T*>(filter);
+void fft_filter(const FftShape& shape, const FftFilter& task) {
+  const auto* const spectrum = static_cast<const T*>(task.filter);
   const Index imaginary = shape.imaginary;
-  transform<true, true, T>(shape, plane, [=](const Complex<T>& value, Index offset) {
+  const auto product = [=](const Complex<T>& value, Index offset) {
     return value.times_conjugate(Complex<T>::at(spectrum + offset, imaginary));
-  });
+  };
+  transform<true, true, T>(shape, task.plane, product, &task);
 }
 
 template <typename T>

@@ -48,7 +48,7 @@ class Pairs {
     for (Outliers& outliers : outliers_) new (&outliers) Outliers(context, tiling_, scratch_);
   }
 
-  // The box has one image and one group. Returns false if it left results for the repair.
+  // Returns false if it left results for the repair. The box has one image and one group.
   bool compute(const Box& pair) {
     const FftTypeKernels& kernels = tiling_.kernels();
     const std::array tiles = {step_.part.output_part(tiling_.tile(pair, 0)),
@@ -75,7 +75,7 @@ class Pairs {
         kernels.correlate(shape_, {channels_, planes_, tiling_.plane_elements(), filters,
                                    filter_elements_, sums_});
       } else if (largest > 0) {
-        kernels.filter(shape_, sums_, filters);
+        kernels.filter(shape_, filter_task(tiles, filters));
       }
       for (Index channel = 0; channel < channels_; ++channel) {
         const Index offset = channel * filter_elements_ + tiling_.taps_offset();
@@ -109,6 +109,33 @@ class Pairs {
     if (rest.empty()) return;
     tile.input.narrow(kChannel, {channel, 1});
     copy_with_border(context_.table, rest, tile, positions);
+  }
+
+  // Upcoming are these tiles' outputs and the inputs of the next pair along the width, which this
+  // thread is likely to take even if it belongs to another task.
+  FftFilter filter_task(const std::array<Correlation, 2>& tiles, const std::byte* filter) const {
+    const Schedule& schedule = context_.schedule;
+    FftFilter task{sums_, filter, schedule.transform[kWidth], schedule.transform[kHeight]};
+    const auto announce = [&](const Tensor& part) {
+      if (part.empty() || part.type != context_.type || part.stride[kWidth] != 1) return;
+      task.upcoming[task.upcoming_count++] = {
+          part.address(),
+          {part.size[kWidth], part.size[kHeight], part.size[kDepth]},
+          {1, part.stride[kHeight], part.stride[kDepth]}};
+    };
+    for (const Correlation& tile : tiles) {
+      if (tile.output.empty() || schedule.lattice != kOnes) continue;
+      announce(tile.output);
+      Tensor next = tile.input;
+      for (const Axis axis : kSpatialAxes) {
+        const Index first =
+            (axis == kWidth ? schedule.tile[axis] : 0) - tile.sampling[axis].padding;
+        const Range inside = positions_inside({first, schedule.transform[axis]}, next.size[axis]);
+        next.narrow(axis, {first + inside.first, inside.count});
+      }
+      announce(next);
+    }
+    return task;
   }
 
   // Also true if the filter is not finite. No value in a transform exceeds the sum of its inputs.
