@@ -11,7 +11,7 @@ from bench.harness import machine
 from bench.harness.run import broken_rows, run
 from bench.report import write_report
 from bench.report.results import load_results
-from bench.suites import accuracy, auto, col2im, dask, filters, layers, networks, scaling
+from bench.suites import accuracy, auto, col2im, dask, filters, layers, networks, scaling, signals
 
 SUITES = {
     "layers": layers,
@@ -20,6 +20,7 @@ SUITES = {
     "filters": filters,
     "networks": networks,
     "scaling": scaling,
+    "signals": signals,
     "accuracy": accuracy,
     "dask": dask,
 }

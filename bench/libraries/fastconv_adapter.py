@@ -8,6 +8,7 @@ import fastconv
 from bench.harness.jobs import Array, Prepared, UnsupportedError
 from bench.workloads.convolution.job import ConvolutionJob
 from bench.workloads.filters import FilterCase
+from bench.workloads.signals import SignalCase
 from fastconv import _fastconv
 from fastconv._explain import candidates
 from fastconv.compat.scipy import correlate2d
@@ -64,6 +65,14 @@ def bind(job: ConvolutionJob) -> functools.partial[Array]:
         data_format=case.data_format,
         algorithm=job.algorithm,
     )
+
+
+def prepare_signal(case: SignalCase) -> Callable[[], Array]:
+    data, w = case.operands()
+    options = {"padding": "same", "padding_mode": case.padding_mode, "algorithm": case.algorithm}
+    if case.is_gradient:
+        return functools.partial(fastconv.conv_backprop_input, data, w, data.shape, **options)
+    return functools.partial(fastconv.conv, data, w, **options)
 
 
 def weighed_by_auto(job: ConvolutionJob) -> tuple[str, ...]:

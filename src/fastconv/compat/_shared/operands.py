@@ -41,7 +41,7 @@ def whole_shape(value: object, name: str, axes: int) -> Shape:
 def apply_in_dtype(
     operation: Callable[[Array, Any], Array], x: Array, w: Weights, dtype: DType
 ) -> Array:
-    """Apply a bilinear native operation, with operands and result in any dtype of up to 64 bits a part."""
+    """Apply a bilinear native operation, with operands and result in any numeric `dtype`."""
     x = x.astype(dtype, copy=False)
     if w.dtype != dtype:
         w = weights_of(w).astype(dtype)
