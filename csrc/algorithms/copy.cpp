@@ -105,13 +105,20 @@ CopyShape copy_shape(const Tensor& destination, const Tensor& source, Index lane
   const LoopNest nest(destination, source);
   const Loop& inner = nest.loops[0];
   const Index rows = destination.elements() / std::max<Index>(inner.size, 1);
+  if (inner.destination_stride == 2 && inner.source_stride == 1 && inner.size >= lanes) {
+    return {CopyPattern::kTransposed, rows};
+  }
   if (inner.destination_stride != 1) return {CopyPattern::kScattered, rows / 4};
   if (inner.source_stride == 1 || inner.source_stride == 0) return {CopyPattern::kRows, rows};
-  if (inner.size < lanes) return {CopyPattern::kScattered, 0};
-  if (nest.loops[1].source_stride == 1 && nest.loops[1].size >= 4) {
-    return {CopyPattern::kTransposed, rows / 8};
+  const Loop& next = nest.loops[1];
+  if (inner.size < lanes) {
+    const bool zipped = inner.size <= kMostZipped && next.destination_stride == inner.size &&
+                        next.source_stride == 1 && next.size >= lanes;
+    return {zipped ? CopyPattern::kTransposed : CopyPattern::kScattered, 0};
   }
-  return {inner.source_stride == 2 ? CopyPattern::kTransposed : CopyPattern::kScattered, rows};
+  if (next.source_stride == 1 && next.size >= 4) return {CopyPattern::kTransposed, rows / 8};
+  const bool shuffled = inner.source_stride >= -1 && inner.source_stride <= kMostZipped;
+  return {shuffled ? CopyPattern::kTransposed : CopyPattern::kScattered, rows};
 }
 
 }  // namespace fastconv

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/convert.hpp"
+#include "kernels/zip.hpp"
 
 namespace fastconv {
 namespace {
@@ -12,18 +13,31 @@ class Copier {
  public:
   static void run(const Copy& copy) {
     assert(copy.size[0] > 0 && copy.size[1] > 0 && copy.size[2] > 0);
-    const bool dense = copy.destination_stride[0] == 1 && copy.size[0] >= kLanes<T>;
+    const bool long_rows = copy.size[0] >= kLanes<T>;
+    const bool dense = long_rows && copy.destination_stride[0] == 1;
     const Index step = copy.source_stride[0];
     if (dense && step == 1) return rows(copy, load_whole);
     if (dense && step == 0) return rows(copy, load_repeated);
+    if (dense && copy.source_stride[1] == 1 && copy.size[1] == step && is_few(step)) {
+      return with_constant<2, kMostZipped>(step, [&]<int Count>() { unzip<Count>(copy); });
+    }
     if (dense && copy.source_stride[1] == 1 && copy.size[1] >= kSubvector) return transpose(copy);
-    if (dense && step == 2) return rows(copy, load_alternate);
+    if (dense && step == -1) return rows(copy, load_reversed);
+    if (dense && is_few(step)) {
+      return with_constant<2, kMostZipped>(step, [&]<int Step>() { rows(copy, load_every<Step>); });
+    }
     if (dense) return rows(copy, load_scattered);
-    if (copy.size[0] == 2 && copy.destination_stride[0] == 1 && copy.destination_stride[1] == 2 &&
-        copy.source_stride[1] == 1 && copy.size[1] >= kLanes<T>) {
-      return zip(copy);
+    if (is_few(copy.size[0]) && copy.destination_stride[0] == 1 &&
+        copy.destination_stride[1] == copy.size[0] && copy.source_stride[1] == 1 &&
+        copy.size[1] >= kLanes<T>) {
+      return with_constant<2, kMostZipped>(copy.size[0], [&]<int Count>() { zip<Count>(copy); });
     }
     if constexpr (__is_same(From, To)) {
+      if (long_rows && copy.destination_stride[0] == 2) {
+        if (step == 1) return rows<2>(copy, load_whole);
+        if (step == 0) return rows<2>(copy, load_repeated);
+        if (step == 2) return rows<2>(copy, load_every<2>);
+      }
       if (copy.destination_stride[0] == 1 && step == 1) return short_rows(copy);
     }
     elements(copy);
@@ -35,6 +49,8 @@ class Copier {
   // Shuffles are cheap within 128 bits, so a transposition treats a vector as several
   // subvectors of that size.
   static constexpr int kSubvector = 16 / sizeof(T);
+
+  static bool is_few(Index channels) { return channels >= 2 && channels <= kMostZipped; }
 
   template <typename Body>
   static FASTCONV_INLINE void for_each_row(const Copy& copy, const Body& body) {
@@ -62,11 +78,14 @@ class Copier {
     return V{load_as<T, 1>(source + Lane * step)[0]...};
   }
 
-  // The second load starts one element early, so that it ends on the last element wanted.
-  template <int... Lane>
-  static FASTCONV_INLINE V alternate(const From* source, std::integer_sequence<int, Lane...>) {
-    return shuffle<(2 * Lane + (2 * Lane >= kLanes<T> ? 1 : 0))...>(
-        load_as<T, kLanes<T>>(source), load_as<T, kLanes<T>>(source + kLanes<T> - 1));
+  template <int Step>
+  static FASTCONV_INLINE V every(const From* source) {
+    V loads[Step];
+    FASTCONV_UNROLL
+    for (int number = 0; number < Step; ++number) {
+      loads[number] = load_as<T, kLanes<T>>(source + start_of_load(number, Step, kLanes<T>));
+    }
+    return first_channel(loads, Lanes{});
   }
 
   static constexpr auto load_whole = [](const From* row, Index index, Index) {
@@ -75,40 +94,79 @@ class Copier {
   static constexpr auto load_repeated = [](const From* row, Index, Index) {
     return broadcast(load_as<T, 1>(row)[0]);
   };
-  static constexpr auto load_alternate = [](const From* row, Index index, Index) {
-    return alternate(row + 2 * index, Lanes{});
+  static constexpr auto load_reversed = [](const From* row, Index index, Index) {
+    return reversed(load_as<T, kLanes<T>>(row - index - (kLanes<T> - 1)), Lanes{});
   };
+  template <int Step>
+  static constexpr auto load_every =
+      [](const From* row, Index index, Index) { return every<Step>(row + Step * index); };
   static constexpr auto load_scattered = [](const From* row, Index index, Index step) {
     return gather(row + index * step, step, Lanes{});
   };
 
   // The arguments are copied, so that the compiler knows that no store changes them.
-  template <typename Load>
+  template <int DestinationStep = 1, typename Load>
   static void rows(const Copy copy, Load load_vector) {
     for_each_row(copy, [&](To* destination, const From* source) {
       for_each_step<kLanes<T>>(copy.size[0], [&](Index index) {
-        store_as<T, kLanes<T>>(destination + index,
-                               load_vector(source, index, copy.source_stride[0]));
+        const V value = load_vector(source, index, copy.source_stride[0]);
+        if constexpr (DestinationStep == 1) {
+          store_as<T, kLanes<T>>(destination + index, value);
+        } else {
+          store_alternate(destination + 2 * index, value, Lanes{});
+        }
       });
     });
   }
 
-  template <int Half, int... Lane>
-  static FASTCONV_INLINE V zip_half(V even, V odd, std::integer_sequence<int, Lane...>) {
-    return shuffle<(Half * kLanes<T> / 2 + Lane / 2 + Lane % 2 * kLanes<T>)...>(even, odd);
+  // The interleaved side is the caller's array, and seldom in cache. The distance is an estimate.
+  template <int Vectors, typename Stored>
+  static FASTCONV_INLINE void fetch_ahead(const Stored* address) {
+    constexpr Index kAhead = 4096 / sizeof(Stored);
+    constexpr Index kLine = kCacheLineBytes / sizeof(Stored);
+    for (Index done = 0; done < Vectors * kLanes<T>; done += kLine) {
+      __builtin_prefetch(address + kAhead + done);
+    }
   }
 
-  // Makes one row from the alternate elements of two.
+  // Makes several rows from the elements of one, dealt out in turn.
+  template <int Count>
+  static void unzip(const Copy copy) {
+    for (Index plane = 0; plane < copy.size[2]; ++plane) {
+      const auto* source = static_cast<const From*>(copy.source) + plane * copy.source_stride[2];
+      auto* destination = static_cast<To*>(copy.destination) + plane * copy.destination_stride[2];
+      for_each_step<kLanes<T>>(copy.size[0], [&](Index index) __attribute__((always_inline)) {
+        fetch_ahead<Count>(source + Count * index);
+        V mixed[Count];
+        FASTCONV_UNROLL
+        for (int number = 0; number < Count; ++number) {
+          mixed[number] = load_as<T, kLanes<T>>(source + Count * index + number * kLanes<T>);
+        }
+        for_each_constant<Count>([&]<int Row>() __attribute__((always_inline)) {
+          store_as<T, kLanes<T>>(destination + index + Row * copy.destination_stride[1],
+                                 unzipped<Row>(mixed, Lanes{}));
+        });
+      });
+    }
+  }
+
+  // Makes one row from the elements of several, taken in turn.
+  template <int Count>
   static void zip(const Copy copy) {
     for (Index plane = 0; plane < copy.size[2]; ++plane) {
       const auto* source = static_cast<const From*>(copy.source) + plane * copy.source_stride[2];
       auto* destination = static_cast<To*>(copy.destination) + plane * copy.destination_stride[2];
-      for_each_step<kLanes<T>>(copy.size[1], [&](Index index) {
-        const V even = load_as<T, kLanes<T>>(source + index);
-        const V odd = load_as<T, kLanes<T>>(source + index + copy.source_stride[0]);
-        store_as<T, kLanes<T>>(destination + 2 * index, zip_half<0>(even, odd, Lanes{}));
-        store_as<T, kLanes<T>>(destination + 2 * index + kLanes<T>,
-                               zip_half<1>(even, odd, Lanes{}));
+      for_each_step<kLanes<T>>(copy.size[1], [&](Index index) __attribute__((always_inline)) {
+        fetch_ahead<Count>(destination + Count * index);
+        V rows[Count];
+        FASTCONV_UNROLL
+        for (int row = 0; row < Count; ++row) {
+          rows[row] = load_as<T, kLanes<T>>(source + index + row * copy.source_stride[0]);
+        }
+        for_each_constant<Count>([&]<int Number>() __attribute__((always_inline)) {
+          store_as<T, kLanes<T>>(destination + Count * index + Number * kLanes<T>,
+                                 zipped<Number>(rows, Lanes{}));
+        });
       });
     }
   }

@@ -25,6 +25,9 @@ struct Copy {
   Index destination_stride[3];
 };
 
+// The most interleaved channels that a copy splits or joins with shuffles: those of an RGBA image.
+constexpr int kMostZipped = 4;
+
 constexpr int kNarrowTileRows = 8;
 
 // The most terms that are added one after another. Rounding errors grow with the length of such a

@@ -25,6 +25,9 @@ LAYERS = (
     Layer((7, 37), kernel=5, inputs=3, outputs=9, stride=2, padding="valid"),
     Layer((5, 19), inputs=1, outputs=1, groups=19, padding="valid"),
     Layer((3, 4, 9), kernel=2, inputs=2, outputs=3, groups=3, dilation=(1, 2, 3)),
+    Layer((330,), kernel=31, inputs=1, outputs=1, batch=1, padding="valid"),
+    Layer((107,), kernel=101, inputs=1, outputs=1, batch=1, padding="valid"),
+    Layer((37,), inputs=1, outputs=1, groups=3, batch=1, padding="valid"),
 )
 SIDES = ("start", "end")
 
@@ -63,6 +66,18 @@ def test_no_access_outside_an_array(way, dtype, isa):
                 bias = np.ones(layer.y_shape[1], np.promote_types(dtype, np.float32))
                 call = functools.partial(call, bias)
             check_guarded(call)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("step", [2, 3, 4])
+@pytest.mark.parametrize("side", SIDES)
+def test_no_access_beyond_one_channel_of_several(side, step, dtype, isa):
+    def spaced(count):
+        return guarded(np.ones((count - 1) * step + 1, dtype), side)[None, ::step, None]
+
+    for count in (16, 17, 64, 79):
+        result = fastconv.conv(spaced(count + 2), np.ones((3, 1, 1), dtype), out=spaced(count))
+        assert_equal(result, np.full((1, count, 1), 3, dtype))
 
 
 @pytest.mark.parametrize("l2", [2**12, 2**14, 2**16])
