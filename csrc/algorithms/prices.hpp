@@ -80,6 +80,29 @@ struct Prices {
     double moves_per_gradient_sum = 4;
   } slide;
 
+  struct RowSlide {
+    // A run of a tile is as slow as its multiplications or its loads, most of which are unaligned.
+    double multiplies_per_product = 1.1;
+    double multiplies_per_load = 3;
+    // Taps half a vector apart take a shuffle for each load, on a port that also multiplies.
+    double multiplies_per_shuffle = 0.6;
+    double multiplies_per_run = 4;
+    // A short tile waits on latency for each tap, however few vectors it has.
+    double least_multiplies_per_tap = 8;
+  } row_slide;
+
+  struct TapDot {
+    // A step of a tile is as slow as its multiplications, its unaligned loads or their latency.
+    double multiplies_per_product = 1.1;
+    double multiplies_per_load = 2.5;
+    double least_multiplies_per_step = 8;
+    // At the ends of a row, loads and sums are masked.
+    double steps_per_partial_step = 3;
+    // Each chain ends with a sum across its lanes.
+    double moves_per_sum = 6;
+    double calls_per_chunk = 3;
+  } tap_dot;
+
   struct Col2im {
     double moves_per_pixel = 24;
     double moves_per_row_of_taps = 8;

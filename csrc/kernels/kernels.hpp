@@ -61,6 +61,38 @@ struct Gemm {
   Index longest_chain = kLongestChain;
 };
 
+// Some lags of a correlation:
+// output[output_lines[l] + j * output_step] = sum over segments s and k < depth of
+//     input[input_lines[l] + j * lag_step + input_segments[s] + k] *
+//     weights[weight_segments[s] + k],
+// where j runs over the width. Nothing else is read. The kernel cuts the sums into chains.
+struct Lags {
+  Index lines;
+  Index width;
+  Index columns;  // The neighbouring lags that share their loads of the input.
+  Index segments;
+  Index depth;
+  const void* input;
+  const Index* input_lines;
+  const Index* input_segments;
+  Index lag_step;
+  const void* weights;
+  const Index* weight_segments;
+  void* output;
+  const Index* output_lines;
+  Index output_step;
+  Epilogue epilogue;
+};
+
+// The largest tile of lags, for 16 and for 32 registers. It leaves room for a vector of weights for
+// each column and one of inputs.
+struct LagTile {
+  int rows;
+  int columns;
+};
+constexpr LagTile kSmallLagTile = {4, 3};
+constexpr LagTile kLargeLagTile = {6, 4};
+
 // Adds a block of contiguous runs onto another: one pixel's columns onto its window of the image.
 struct AddRuns {
   const void* source;
@@ -80,6 +112,15 @@ struct TapRun {
 
 // The longest run whose weights fit in sixteen registers beside the sums.
 constexpr int kLongestTapRun = 7;
+
+// The same for a filter that slides along a row, where shuffles take two registers more.
+constexpr int kLongestRowRun = 4;
+// Such a run shares loads if its inputs are so many half vectors apart. These serve the dilations
+// that divide three vectors, and so every count of channels in a sound or an image.
+constexpr int kRowSpacings = 4;
+constexpr int kRowRunHalves[kRowSpacings] = {1, 2, 3, 6};
+// The vectors of a short tile of a row. A long one is as wide as so many tiles of a GEMM.
+constexpr int kShortRowTile = 4;
 
 // A gradient takes lines together up to this many positions: enough to pay for each run's start
 // and end, and few enough that all runs find them in L1. An estimate, not a sweep.
@@ -150,10 +191,13 @@ struct Kernels {
   // The same with b transposed: b[b_segments[s] + k + j * b_step]. The depth is a whole number of
   // vectors, a_step is 1, and the bias goes by column.
   void (*dot)(const Gemm&);
+  void (*dot_lags)(const Lags&);
   void (*add_runs)(const AddRuns&);
   void (*subtract_runs)(const AddRuns&);
   void (*activate)(void* values, Index count, Activation);
   void (*slide)(const Slide&);
+  // The same for one position and shared weights. The filter slides along the width itself.
+  void (*slide_row)(const Slide&);
   // Reads the output, which holds its gradient, and adds the weights' gradient to the weights.
   void (*slide_gradient)(const Slide&);
   // The rest is for floating-point types only.

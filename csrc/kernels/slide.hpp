@@ -62,12 +62,13 @@ FASTCONV_INLINE void assert_well_formed([[maybe_unused]] const Slide& slide) {
   }
 }
 
-// Calls body.operator()<Taps>(run) for each run. Integers take their taps one at a time.
-template <typename T, typename Body>
+// Calls body.operator()<Taps>(run) for each run. Integers take their taps one at a time, and so
+// does a kernel whose longest run is 1.
+template <typename T, int Longest = kLongestTapRun, typename Body>
 FASTCONV_INLINE void for_each_run(const Slide& slide, const Body& body) {
   for (const TapRun *run = slide.runs, *end = run + slide.run_count; run != end;) {
-    if constexpr (kIsFloating<T>) {
-      with_constant<1, kLongestTapRun>(run->length, [&]<int Taps>() __attribute__((always_inline)) {
+    if constexpr (kIsFloating<T> && Longest > 1) {
+      with_constant<1, Longest>(run->length, [&]<int Taps>() __attribute__((always_inline)) {
         do {
           body.template operator()<Taps>(*run);
         } while (++run != end && run->length == Taps);

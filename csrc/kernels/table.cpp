@@ -3,7 +3,9 @@
 #include "kernels/dot.hpp"
 #include "kernels/elementwise.hpp"
 #include "kernels/gemm.hpp"
+#include "kernels/lags.hpp"
 #include "kernels/slide_gradient.hpp"
+#include "kernels/slide_row.hpp"
 #include "kernels/winograd.hpp"
 
 namespace fastconv {
@@ -34,10 +36,12 @@ consteval Kernels kernels_for() {
   kernels.tile_columns = kTileVectors * kLanes<T>;
   kernels.gemm = gemm<T>;
   kernels.dot = dot<T>;
+  kernels.dot_lags = dot_lags<T>;
   kernels.add_runs = add_runs<T, false>;
   kernels.subtract_runs = add_runs<T, true>;
   kernels.activate = activate_run<T>;
   kernels.slide = slide<T>;
+  kernels.slide_row = slide_row<T>;
   kernels.slide_gradient = slide_gradient<T>;
   if constexpr (kIsFloating<T>) {
     kernels.winograd_input = winograd_input<T>;

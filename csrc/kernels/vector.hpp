@@ -145,6 +145,27 @@ FASTCONV_INLINE auto lanes_between(Index first, Index end) {
   return (numbers >= broadcast(static_cast<T>(first))) & (numbers < broadcast(static_cast<T>(end)));
 }
 
+// Reads only the lanes [first, end) that a vector has. The others are zero.
+template <typename T>
+FASTCONV_INLINE Vector<T> load_between(const T* address, Index first, Index end) {
+  using V = Vector<T>;
+#if defined(__AVX512F__) && FASTCONV_VECTOR_BYTES == 64
+  const auto below = [](Index lane) { return (1U << (lane < 0 ? 0 : smaller(lane, 16))) - 1; };
+  const unsigned mask = below(end) & ~below(first);
+  if constexpr (sizeof(T) == 4) return V(_mm512_maskz_loadu_ps(mask, address));
+  if constexpr (sizeof(T) == 8) return V(_mm512_maskz_loadu_pd(mask, address));
+#elif defined(__AVX2__) && FASTCONV_VECTOR_BYTES == 32
+  return V(_mm256_maskload_ps(reinterpret_cast<const float*>(address),
+                              __m256i(lanes_between<T>(first, end))));
+#else
+  V value{};
+  for (int lane = 0; lane < kLanes<T>; ++lane) {
+    if (lane >= first && lane < end) value[lane] = address[lane];
+  }
+  return value;
+#endif
+}
+
 template <typename T, int Lanes = kLanes<T>>
 FASTCONV_INLINE T sum_of_lanes(Vector<T, Lanes> value) {
   if constexpr (Lanes == 2) {

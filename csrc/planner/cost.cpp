@@ -74,8 +74,9 @@ Estimate estimate_correlation(const Scenario& scenario, Schedule schedule) {
   const double blocks = shares * whole_blocks(space, schedule, granule, kPixelAxes);
   const double computing = cycles_of(prices, task.computing) + prices.task;
   const double packing = cycles_of(prices, task.packing);
-  const Index slots =
-      std::max<Index>(1, std::llround(shares * task.packed_bytes / task.block_bytes));
+  // A method that reads the filter in place has blocks of no bytes.
+  const Index slots = std::max<Index>(
+      1, std::llround(shares * task.packed_bytes / std::max(task.block_bytes, 1.0)));
 
   Estimate best;
   for (const bool pack_ahead : {true, false}) {

@@ -31,6 +31,8 @@ OUTCOMES = {
     "group_slide": (PASSES, PROBLEMS.keys() - {"depthwise"}),
     "channel_slide": (PASSES, set()),
     "pixel_slide": (PASSES, set()),
+    "row_slide": (IMAGE_PASSES, set()),
+    "tap_dot": (PASSES, set()),
     "winograd": (PASSES, {"pointwise", "integer"}),
     "col2im": (["backprop_input"], set()),
 }

@@ -14,6 +14,8 @@ namespace fastconv {
   entry(group_slide)            \
   entry(channel_slide)          \
   entry(pixel_slide)            \
+  entry(row_slide)              \
+  entry(tap_dot)                \
   entry(winograd)               \
   entry(col2im)                 \
   entry(fft)
