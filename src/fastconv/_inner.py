@@ -15,6 +15,7 @@ from ._arrays.dtypes import (
 from ._arrays.operands import as_array
 from ._arrays.results import aligned_empty
 from ._call import Call, check, execute
+from ._fastconv import settings_revision
 from ._packed_filter import weights_of
 from ._problem.arguments import choice, integer, per_axis, plain, shape, show
 from ._problem.formats import (
@@ -67,6 +68,7 @@ __all__ = [
     "per_axis",
     "plain",
     "resolve",
+    "settings_revision",
     "shape",
     "show",
     "spatial_rank",

@@ -1,0 +1,131 @@
+"""Any part of the full convolution of two arrays, as one call of the core.
+
+NumPy's and SciPy's modes each name such a part. The full convolution is the same with its operands
+swapped, so the smaller one is always the filter.
+"""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import get_num_threads
+from ..._inner import CONV, Array, Call, DType, Options, Shape, check, settings_revision
+from .drop_in import Declined
+
+_MOST_SUMMED_AXES = 3
+_BACKWARDS = slice(None, None, -1)
+# A layout is about 1 KiB, beside a plan that the package's own cache also holds.
+_CACHED_LAYOUTS = 1024
+
+
+class Part(NamedTuple):
+    """A box within a full convolution."""
+
+    start: Shape
+    shape: Shape
+    paired: Shape = ()  # axes that are not convolved: entry i of each operand gives entry i
+
+
+class Layout(NamedTuple):
+    """How two operands of known shapes and dtypes are given to the core."""
+
+    call: Call
+    padded: bool
+    crops: tuple[tuple[slice, ...], tuple[slice, ...]] | None  # to what the part needs of each
+    order: (
+        Shape | None
+    )  # of the axes: batch, groups, filters, summed. None if they stay as they are
+    shapes: tuple[Shape, Shape]  # of the operands as the core takes them
+
+
+def flipped(array: Array) -> Array:
+    return array[(_BACKWARDS,) * array.ndim]
+
+
+def layout_of(x: Array, w: Array, part: Part, dtype: DType, fft: bool) -> Layout:
+    """Plan sums in `dtype`. With `fft`, they take an FFT where that is cheaper."""
+    kinds = x.dtype.kind == "c", w.dtype.kind == "c"
+    return _layout(
+        x.shape, w.shape, kinds, part, dtype, fft, get_num_threads(), settings_revision()
+    )
+
+
+def run(layout: Layout, x: Array, w: Array, part: Part) -> Array:
+    """The part of the convolution of `x` with `w` backwards, in an array that owns its memory."""
+    call, _, crops, order, (x_shape, w_shape) = layout
+    result = np.empty(part.shape if order is None else call.shape, call.dtype)
+    if crops is not None:
+        x, w = x[crops[0]], w[crops[1]]
+    if order is not None:
+        x, w = x.transpose(order), w.transpose(order)
+    x_dtype, w_dtype = call.operand_dtypes
+    x = x.astype(x_dtype, copy=not x.flags.aligned).reshape(x_shape)
+    w = w.astype(w_dtype, copy=not w.flags.aligned).reshape(w_shape)
+    call.operation.run(x, w, result.reshape(call.shape), None, None)
+    if order is None:
+        return result
+    permuted = result.reshape([part.shape[axis] for axis in order])
+    return permuted.transpose(np.argsort(order)).copy()
+
+
+@functools.lru_cache(_CACHED_LAYOUTS)
+def _layout(
+    x_shape: Shape,
+    w_shape: Shape,
+    is_complex: tuple[bool, bool],
+    part: Part,
+    dtype: DType,
+    fft: bool,
+    threads: int,
+    revision: int,  # A plan made under other settings is out of date.
+) -> Layout:
+    axes = range(len(x_shape))
+    batch = [axis for axis in axes if w_shape[axis] == 1]
+    filters = [axis for axis in axes if x_shape[axis] == 1 < w_shape[axis]]
+    summed = [axis for axis in axes if axis not in (*batch, *filters, *part.paired)]
+    if len(summed) > _MOST_SUMMED_AXES:
+        raise Declined("a dense kernel on more than three axes")
+
+    x_crop, w_crop = [slice(None)] * len(axes), [slice(None)] * len(axes)
+    x_size, w_size, pads = list(x_shape), list(w_shape), [(0, 0)] * len(axes)
+    for axis in (*batch, *filters, *summed):
+        start, length, taps = part.start[axis], part.shape[axis], w_shape[axis]
+        if axis in filters:  # Each result is one tap's product, and the last tap gives the first.
+            w_crop[axis] = slice(-1 - start, -1 - start - length, -1)
+            w_size[axis] = length
+        else:
+            first, end = start - (taps - 1), start + length  # The inputs that the part reads.
+            x_crop[axis] = slice(max(first, 0), end)
+            x_size[axis] = min(end, x_shape[axis]) - max(first, 0)
+            pads[axis] = max(-first, 0), max(end - x_shape[axis], 0)
+    crops = (tuple(x_crop), tuple(w_crop)) if filters or tuple(x_size) != x_shape else None
+
+    order = None
+    if len(axes) <= _MOST_SUMMED_AXES and not filters and not part.paired:
+        batch, spatial = [], list(axes)  # The core itself merges the axes that have one tap.
+    else:
+        order, spatial = (*batch, *part.paired, *filters, *summed), summed
+    images = math.prod(x_size[axis] for axis in batch)
+    groups = math.prod(x_size[axis] for axis in part.paired)
+    channels = groups * math.prod(w_size[axis] for axis in filters)
+    shapes = (
+        (images, groups, *([x_size[axis] for axis in spatial] or [1])),
+        (channels, 1, *([w_size[axis] for axis in spatial] or [1])),
+    )
+    options = Options(
+        padding=tuple(pads[axis] for axis in spatial) or 0,
+        groups=groups,
+        data_format="channels_first",
+        algorithm="fft" if fft else "direct",
+        or_direct=fft,
+    )
+    # A real operand stays real beside a complex one, which halves the products.
+    real = np.empty(0, dtype).real.dtype
+    x, w = (
+        np.broadcast_to(np.empty((), dtype if own else real), shape)
+        for own, shape in zip(is_complex, shapes, strict=True)
+    )
+    call = check(CONV, x, w, None, None, options, threads)[0]
+    return Layout(call, any(map(any, pads)), crops, order, shapes)

@@ -1,0 +1,53 @@
+"""`numpy.convolve` and `numpy.correlate`, as plain sums in the operands' common dtype."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._inner import Array
+from ._shared.convolution import convolution
+from ._shared.drop_in import Declined, drop_in
+from ._shared.plain_arrays import plain_array
+from ._shared.signals import Part
+
+__all__ = ["convolve", "correlate"]
+
+_MODES = ("valid", "same", "full")
+
+
+@drop_in("numpy")
+def convolve(a: ArrayLike, v: ArrayLike, mode: Any = "full") -> Array:
+    """Convolve two sequences. `mode` is "full", "same" (as long as the longer) or "valid"."""
+    first, second = plain_array(a), plain_array(v)
+    return _sums(
+        first if first.ndim else first[None], second if second.ndim else second[None], mode
+    )
+
+
+@drop_in("numpy")
+def correlate(a: ArrayLike, v: ArrayLike, mode: Any = "valid") -> Array:
+    """Cross-correlate `a` with the conjugate of `v`. The modes are those of `convolve`."""
+    return _sums(plain_array(a), plain_array(v), mode, correlate=True)
+
+
+def _sums(a: Array, v: Array, mode: Any, correlate: bool = False) -> Array:
+    # NumPy is always there to word its own errors, and its versions differ on other spellings.
+    if not (a.ndim == v.ndim == 1 and a.size and v.size):
+        raise Declined("an operand that is empty or not one-dimensional")
+    if type(mode) is not str or mode not in _MODES:
+        raise Declined("another spelling of the mode")
+    part = _part(a.size, v.size, mode, correlate)
+    return convolution(a, v, part, np.promote_types(a.dtype, v.dtype), False, correlate)
+
+
+@functools.lru_cache(1024)
+def _part(first: int, second: int, mode: str, correlate: bool) -> Part:
+    short, long = sorted((first, second))
+    if mode == "full":
+        return Part((0,), (long + short - 1,))
+    if mode == "valid":
+        return Part((short - 1,), (long - short + 1,))
+    # NumPy correlates with a longer `v` by swapping and reversing, which moves an even centre.
+    return Part((short // 2 if correlate and second > first else (short - 1) // 2,), (long,))

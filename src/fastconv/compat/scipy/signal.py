@@ -1,0 +1,175 @@
+"""The convolutions of `scipy.signal`, with its signatures. SciPy itself is not needed.
+
+`mode` is "full", "same" (the shape of `in1`) or "valid". Wherever an FFT is allowed, it is used
+only if it is cheaper than the plain sum, and a NaN or a huge sample stays with its own results.
+"""
+
+import functools
+import operator
+import warnings
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..._inner import Array, DType, Shape
+from .._shared.convolution import convolution
+from .._shared.drop_in import Declined, drop_in
+from .._shared.plain_arrays import plain_array
+from .._shared.signals import Part
+from ._two_axes import filter_2d
+
+__all__ = ["convolve", "convolve2d", "correlate", "correlate2d", "fftconvolve", "oaconvolve"]
+
+
+@drop_in("scipy.signal")
+def convolve(in1: ArrayLike, in2: ArrayLike, mode: str = "full", method: str = "auto") -> Any:
+    """Convolve two arrays of one rank, in their common dtype. "direct" rules out an FFT."""
+    return _by_method(in1, in2, mode, method, correlate=False)
+
+
+@drop_in("scipy.signal")
+def correlate(in1: ArrayLike, in2: ArrayLike, mode: str = "full", method: str = "auto") -> Any:
+    """Cross-correlate `in1` with the conjugate of `in2`. The arguments are as in `convolve`."""
+    return _by_method(in1, in2, mode, method, correlate=True)
+
+
+@drop_in("scipy.signal")
+def fftconvolve(in1: ArrayLike, in2: ArrayLike, mode: str = "full", axes: Any = None) -> Any:
+    """Convolve along `axes`, and broadcast along the others. Integers give float64."""
+    return _along_axes(in1, in2, mode, axes)
+
+
+@drop_in("scipy.signal")
+def oaconvolve(in1: ArrayLike, in2: ArrayLike, mode: str = "full", axes: Any = None) -> Any:
+    """The same as `fftconvolve`, which already works in blocks."""
+    return _along_axes(in1, in2, mode, axes)
+
+
+@drop_in("scipy.signal")
+def convolve2d(
+    in1: ArrayLike,
+    in2: ArrayLike,
+    mode: str = "full",
+    boundary: str = "fill",
+    fillvalue: ArrayLike = 0,
+) -> Array:
+    """Convolve two 2-D arrays. `boundary` is "fill" (with `fillvalue`), "wrap" or "symm"."""
+    return filter_2d(plain_array(in1), plain_array(in2), mode, boundary, fillvalue, flip=True)
+
+
+@drop_in("scipy.signal")
+def correlate2d(
+    in1: ArrayLike,
+    in2: ArrayLike,
+    mode: str = "full",
+    boundary: str = "fill",
+    fillvalue: ArrayLike = 0,
+) -> Array:
+    """Cross-correlate `in1` with the conjugate of `in2`. The arguments are as in `convolve2d`."""
+    return filter_2d(plain_array(in1), plain_array(in2), mode, boundary, fillvalue, flip=False)
+
+
+def _operands(in1: ArrayLike, in2: ArrayLike) -> tuple[Array, Array]:
+    first, second = plain_array(in1), plain_array(in2)
+    if first.ndim != second.ndim:
+        raise ValueError(
+            "in1 and in2 should have the same dimensionality, "
+            f"got shapes {first.shape} and {second.shape}"
+        )
+    return first, second
+
+
+def _by_method(in1: ArrayLike, in2: ArrayLike, mode: str, method: str, correlate: bool) -> Any:
+    first, second = _operands(in1, in2)
+    if not first.ndim:
+        return first * (second.conj() if correlate and second.dtype.kind == "c" else second)
+    if method not in ("auto", "direct", "fft"):
+        raise ValueError(f"Acceptable method flags are 'auto', 'direct', or 'fft', got {method!r}")
+    if not (first.size and second.size):
+        if first.ndim > 1 or method == "fft":
+            raise Declined("an empty operand")  # SciPy's answer depends on the path that it takes.
+        raise ValueError("in1 and in2 cannot be empty")
+    if mode == "valid":
+        _check_one_covers(first.shape, second.shape)
+    part = _part(first.shape, second.shape, _checked_mode(mode), None)
+    if method == "fft" and not (np.isfinite(first).all() and np.isfinite(second).all()):
+        warnings.warn(
+            "Use of fft convolution on input with NAN or inf: the results that they enter are "
+            "not finite",
+            RuntimeWarning,
+            stacklevel=4,
+        )
+    dtype = np.promote_types(first.dtype, second.dtype)
+    return convolution(first, second, part, dtype, method != "direct", correlate)
+
+
+def _along_axes(in1: ArrayLike, in2: ArrayLike, mode: str, axes: Any) -> Any:
+    first, second = _operands(in1, in2)
+    if not first.ndim:
+        return first * second
+    if not (first.size and second.size):
+        return np.empty(0)
+    chosen = None if axes is None else _checked_axes(axes, first.ndim)
+    part = _part(first.shape, second.shape, _checked_mode(mode), chosen)
+    if sum(n > 1 < m for n, m in zip(first.shape, second.shape, strict=True)) > len(part.paired):
+        dtype = np.promote_types(_transformed(first.dtype), _transformed(second.dtype))
+    else:  # With nothing to sum SciPy only multiplies, so integers stay integers.
+        dtype = np.promote_types(first.dtype, second.dtype)
+    return convolution(first, second, part, dtype, True, False)
+
+
+def _transformed(dtype: DType) -> DType:
+    """The dtype in which SciPy's FFT takes an operand."""
+    return np.promote_types(dtype, np.float32 if dtype.kind in "fc" else np.float64)
+
+
+def _checked_mode(mode: Any) -> str:
+    if mode not in ("valid", "same", "full"):
+        raise ValueError(f"acceptable mode flags are 'valid', 'same', or 'full', got {mode!r}")
+    return str(mode)
+
+
+def _checked_axes(axes: Any, rank: int) -> Shape:
+    listed: Any = axes if np.iterable(axes) else [axes]
+    try:
+        numbers = [operator.index(axis) for axis in listed]
+    except TypeError:
+        raise ValueError(f"axes must be a scalar or iterable of integers, got {axes!r}") from None
+    if not numbers:
+        raise ValueError("when provided, axes cannot be empty")
+    if not all(-rank <= number < rank for number in numbers):
+        raise ValueError(f"axes exceeds dimensionality of input: got {numbers} for {rank} axes")
+    chosen = tuple(number % rank for number in numbers)
+    if len(set(chosen)) < len(chosen):
+        raise ValueError(f"all axes must be unique, got {numbers}")
+    return chosen
+
+
+def _check_one_covers(first: Shape, second: Shape) -> None:
+    if any(map(operator.lt, first, second)) and any(map(operator.gt, first, second)):
+        raise ValueError(
+            "For 'valid' mode, one must be at least as large as the other in every dimension, "
+            f"got lengths {first} and {second}"
+        )
+
+
+@functools.lru_cache(1024)
+def _part(first: Shape, second: Shape, mode: str, axes: Shape | None) -> Part:
+    # An axis on which either operand has one entry is the same convolved as broadcast.
+    long = [axis for axis, (n, m) in enumerate(zip(first, second, strict=True)) if n > 1 < m]
+    paired = tuple(axis for axis in long if axes is not None and axis not in axes)
+    if any(first[axis] != second[axis] for axis in paired):
+        raise ValueError(f"incompatible shapes for in1 and in2: {first} and {second}")
+    if mode == "valid":
+        _check_one_covers(*(tuple(shape[axis] for axis in long) for shape in (first, second)))
+    spans = []
+    for axis, (n, m) in enumerate(zip(first, second, strict=True)):
+        if axis in paired:
+            spans.append((0, n))
+        elif mode == "valid":
+            spans.append((min(n, m) - 1, abs(n - m) + 1))
+        else:
+            spans.append((0, n + m - 1) if mode == "full" else ((m - 1) // 2, n))
+    start, shape = zip(*spans, strict=True)
+    return Part(start, shape, paired)
