@@ -1,5 +1,7 @@
 """Fast CPU convolutions, their gradients and their transposes, for NumPy arrays."""
 
+import typing as _typing
+
 from ._columns import col2im, im2col
 from ._explain import Plan, explain
 from ._operations import conv, conv_backprop_filter, conv_backprop_input, conv_transpose
@@ -13,6 +15,7 @@ __all__ = [
     "PackedFilter",
     "Plan",
     "__version__",
+    "accelerate",
     "col2im",
     "conv",
     "conv_backprop_filter",
@@ -26,3 +29,20 @@ __all__ = [
     "set_num_threads",
     "show_config",
 ]
+
+if _typing.TYPE_CHECKING:
+    from ._accelerate.switch import accelerate
+else:
+    # The switch is loaded when it is first asked for, so that other users do not pay for it.
+
+    def __getattr__(name: str) -> object:
+        if name == "accelerate":
+            from ._accelerate import switch as home
+        elif name in ("load_ipython_extension", "unload_ipython_extension"):
+            from ._accelerate import ipython as home
+        else:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(home, name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), "accelerate"]

@@ -10,7 +10,7 @@ from support import ROOT
 
 
 def test_everything_else_is_private():
-    public = {name for name in vars(fastconv) if not name.startswith("_")}
+    public = {name for name in dir(fastconv) if not name.startswith("_")}
     # A subpackage becomes an attribute as soon as anything imports it.
     assert public - {"compat"} == set(fastconv.__all__) - {"__version__"}
 

@@ -11,7 +11,7 @@ Action = Callable[[ModuleType], None]
 
 
 def when_imported(name: str, action: Action) -> None:
-    """Call `action` with the top-level module `name`, now or as soon as it has been imported."""
+    """Call `action` with the module `name`, now or as soon as it has been imported."""
     # Debuggers and embedding programs empty, replace or remove __main__, so it may be anything.
     main: Any = sys.modules.get("__main__")
     spec = getattr(main, "__dict__", {}).get("__spec__")

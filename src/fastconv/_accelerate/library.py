@@ -1,0 +1,85 @@
+"""Keeps one library installed for as long as some switch asks for it."""
+
+import importlib
+import os
+import threading
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import ModuleType
+from typing import TypeAlias
+
+from .._runtime.import_hook import when_imported
+
+Undo: TypeAlias = Callable[[], None]
+
+
+class Unsupported(RuntimeError):
+    """A library cannot be switched. The message says why, and what would help."""
+
+
+@dataclass(slots=True)
+class Setting:
+    """What a library's functions are to do now."""
+
+    algorithm: str | None = None  # that of the latest switch still on, or None if all are off
+
+
+class Library:
+    """The switches that are on for one library, and what has been installed for them."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._setting = Setting()
+        self._algorithms: dict[object, str] = {}  # by switch, oldest first
+        self._awaited: set[str] = set()
+        self._imported: dict[str, ModuleType] = {}
+        self._undos: dict[str, Undo] = {}
+        self._renew_lock()
+        if hasattr(os, "register_at_fork"):
+            # The thread that held the lock does not exist in the child.
+            os.register_at_fork(after_in_child=self._renew_lock)
+
+    def add(self, switch: object, algorithm: str, required: bool) -> None:
+        """Turn a switch on. If the library refuses, raise if it is `required` and else warn."""
+        file = importlib.import_module(f"{__package__}.libraries.{self._name}")
+        self._install: Callable[[ModuleType, Setting], Undo] = file.install
+        # This may wait for a thread that is importing the module, so it must not hold the lock.
+        for name in file.MODULES:
+            if name not in self._awaited:
+                when_imported(name, self._on_import)
+                self._awaited.add(name)
+        with self._lock:
+            self._algorithms[switch] = self._setting.algorithm = algorithm
+            self._install_missing(required)
+
+    def remove(self, switch: object) -> None:
+        """Turn a switch off, wherever it stands among the others."""
+        with self._lock:
+            self._algorithms.pop(switch, None)
+            self._setting.algorithm = next(reversed(self._algorithms.values()), None)
+            while self._undos and not self._algorithms:
+                self._undos.popitem()[1]()
+
+    def _on_import(self, module: ModuleType) -> None:
+        with self._lock:
+            self._imported[module.__name__] = module
+            if undo := self._undos.pop(module.__name__, None):  # It has been imported anew.
+                undo()
+            if self._algorithms:
+                self._install_missing(required=False)
+
+    def _install_missing(self, required: bool) -> None:
+        for name, module in list(self._imported.items()):
+            if name in self._undos:
+                continue
+            try:
+                self._undos[name] = self._install(module, self._setting)
+            except Unsupported as refusal:
+                if required:
+                    raise
+                message = f"fastconv leaves {name} as it is: {refusal}"
+                warnings.warn(message, RuntimeWarning, stacklevel=4)
+
+    def _renew_lock(self) -> None:
+        self._lock = threading.RLock()

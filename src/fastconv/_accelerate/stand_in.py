@@ -1,0 +1,133 @@
+"""Switching a library by replacing functions in its modules."""
+
+import functools
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterable
+from threading import get_ident
+from time import perf_counter_ns
+from types import MethodType, ModuleType
+from typing import Any, NamedTuple, TypeAlias
+
+from ..compat._shared.drop_in import Declined
+from .library import Setting, Undo
+from .tally import tally_of
+
+Function: TypeAlias = Callable[..., Any]
+Arguments: TypeAlias = tuple[Any, ...]
+Keywords: TypeAlias = dict[str, Any]
+# Gives a reason not to try the front, or None. Every call pays for it, so it takes only a glance.
+Objection: TypeAlias = Callable[[Arguments, Keywords], str | None]
+
+TOO_SMALL = "too small to gain"
+NOT_PLAIN = "an operand that is not a plain NumPy array"
+OVERRIDDEN = "an operand that has its own version of the function"
+
+
+class Replacement(NamedTuple):
+    """How one function runs on fastconv."""
+
+    front: Any  # made by `drop_in`, and named as the function is
+    objection: Objection
+    direct: Function | None = None  # runs under algorithm="direct", if the front might use an FFT
+
+
+class StandIn:
+    """Takes a function's place in its module, and passes for it.
+
+    It is an object so that it can equal the original: libraries of units and of other arrays keep
+    tables by function, which they may have filled before or after the switch. It may outlive the
+    switch under a name of the program's, and then only calls the original.
+    """
+
+    # Slots are not in __dict__, which holds what the original's does.
+    __slots__ = ("__dict__", "__weakref__", "_fronts", "_objection", "_path", "_setting", "_tally")
+    __wrapped__: Function
+
+    def __init__(self, module: ModuleType, replacement: Replacement, setting: Setting) -> None:
+        name, front = replacement.front.__name__, replacement.front.__wrapped__
+        original = getattr(module, name)
+        if isinstance(original, StandIn):  # Another patch has put an old one back.
+            original = original.__wrapped__
+        functools.update_wrapper(self, original)
+        self._path = f"{module.__name__}:{name}"
+        self._fronts = {"auto": front, "direct": replacement.direct or front}
+        self._objection = replacement.objection
+        self._setting = setting
+        self._tally = tally_of(f"{module.__name__}.{name}")
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        algorithm = self._setting.algorithm
+        if algorithm is None:
+            return self.__wrapped__(*args, **kwargs)
+        reason = self._objection(args, kwargs)
+        if reason is None:
+            start = perf_counter_ns()
+            try:
+                # A front's warnings count on one frame between it and the program, as in drop_in.
+                result = self._fronts[algorithm](*args, **kwargs)
+            except Declined as declined:
+                reason = str(declined)
+            except Exception as error:
+                if not _is_about_arguments(error):
+                    raise
+                # The original has the last word on what is an error, and on its wording.
+                reason = f"arguments that fastconv refuses with {type(error).__name__}"
+            else:
+                self._tally.take(perf_counter_ns() - start)
+                return result
+        self._tally.outcomes[reason, get_ident()] += 1  # Tally.decline, without the call.
+        if reason is OVERRIDDEN:
+            return self.call_override(args, kwargs)
+        return self.__wrapped__(*args, **kwargs)
+
+    def call_override(self, args: Arguments, kwargs: Keywords) -> Any:
+        """Make a call that an operand has asked to handle itself."""
+        return self.__wrapped__(*args, **kwargs)
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return inspect.signature(self.__wrapped__)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__wrapped__, name)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Function:
+        return self if instance is None else MethodType(self, instance)
+
+    def __eq__(self, other: object) -> bool:
+        return self.__wrapped__ is (other.__wrapped__ if isinstance(other, StandIn) else other)
+
+    def __hash__(self) -> int:
+        return hash(self.__wrapped__)
+
+    def __repr__(self) -> str:
+        return repr(self.__wrapped__)
+
+    def __reduce__(self) -> tuple[Function, tuple[str]]:
+        # The pickle names the library's function, so loading it needs no fastconv.
+        return pkgutil.resolve_name, (self._path,)
+
+
+def put_in_place(module: ModuleType, stand_ins: Iterable[StandIn]) -> Undo:
+    """Replace each stand-in's namesake in `module`."""
+    by_name = {stand_in._path.partition(":")[2]: stand_in for stand_in in stand_ins}
+    vars(module).update(by_name)
+
+    def undo() -> None:
+        for name, stand_in in by_name.items():
+            # What someone else has put there since is theirs to remove.
+            if vars(module).get(name) is stand_in:
+                setattr(module, name, stand_in.__wrapped__)
+
+    return undo
+
+
+def _is_about_arguments(error: Exception) -> bool:
+    """Whether a front's checks raised this. A signal handler's exception must get through."""
+    trace = error.__traceback__
+    while trace and trace.tb_next:
+        trace = trace.tb_next
+    module = trace.tb_frame.f_globals.get("__name__", "") if trace else ""
+    # Memory may run out after part of an `output` is written, so there is no second attempt.
+    return module.partition(".")[0] in ("fastconv", "numpy") and not isinstance(error, MemoryError)

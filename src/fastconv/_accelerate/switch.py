@@ -1,0 +1,78 @@
+"""`accelerate`, and the object that it returns."""
+
+from collections import Counter
+
+from .._problem.arguments import choice
+from . import tally
+from .libraries import NAMES
+from .library import Library
+
+_LIBRARIES = {name: Library(name) for name in NAMES}
+
+
+class Switch:
+    """A switch that is on until `undo` is called, or its `with` block ends."""
+
+    def __init__(self, libraries: tuple[str, ...]) -> None:
+        self._libraries = libraries
+        self._start = tally.read(libraries)
+        self._end: tally.Reading | None = None
+
+    @property
+    def taken(self) -> Counter[str]:
+        """How many calls of each function ran on fastconv while this switch was on."""
+        return self._reading().taken
+
+    @property
+    def declined(self) -> Counter[str]:
+        """How many calls of each function went to the original while this switch was on."""
+        return self._reading().declined
+
+    def undo(self) -> None:
+        """Turn this switch off. The originals come back once no other is on."""
+        for name in self._libraries:
+            _LIBRARIES[name].remove(self)
+        self._end = self._end or tally.read(self._libraries)
+
+    def __enter__(self) -> "Switch":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.undo()
+
+    def __repr__(self) -> str:
+        return (
+            f"<fastconv switch for {', '.join(self._libraries)}: {'off' if self._end else 'on'}, "
+            f"{self.taken.total()} calls taken, {self.declined.total()} declined>"
+        )
+
+    def _reading(self) -> tally.Reading:
+        return (self._end or tally.read(self._libraries)).since(self._start)
+
+
+def accelerate(*libraries: str, algorithm: str = "auto") -> Switch:
+    """Make other libraries' own convolutions and filters run on fastconv, in the whole process.
+
+    `libraries` names those to switch, and none means all. One that is not yet imported is switched
+    when it is. A name bound earlier by `from ... import` keeps the original, and a call that
+    fastconv cannot do, or would do more slowly, goes to the original.
+
+    `algorithm="direct"` rules out Winograd, and any FFT that the caller did not name.
+
+    The result has `undo()` and the counts `taken` and `declined`, and works in a `with` statement.
+    """
+    named = tuple(dict.fromkeys(choice(name, "library", NAMES) for name in libraries))
+    algorithm = choice(algorithm, "algorithm", ("auto", "direct"))
+    switch = Switch(named or NAMES)
+    try:
+        for name in named or NAMES:
+            _LIBRARIES[name].add(switch, algorithm, required=bool(named))
+    except BaseException:
+        switch.undo()
+        raise
+    return switch
+
+
+def report(switch: Switch) -> str:
+    """The counts, the time and the reasons for declining, as a table."""
+    return tally.report(switch._reading())

@@ -1,0 +1,92 @@
+"""The counts of calls. They only ever grow, and a switch reports the difference of two readings.
+
+So a call costs the same however many switches are on. Each thread has entries of its own, so no
+count is lost, and there is no lock to pay for or for a fork to find held.
+"""
+
+from collections import Counter, defaultdict
+from threading import get_ident
+from typing import NamedTuple
+
+
+class Tally:
+    """The calls of one function."""
+
+    __slots__ = ("library", "nanoseconds", "outcomes")
+
+    def __init__(self, library: str) -> None:
+        self.library = library
+        # By the reason for declining, which is None for a call that was taken, and by thread.
+        self.outcomes: defaultdict[tuple[str | None, int], int] = defaultdict(int)
+        self.nanoseconds: defaultdict[int, int] = defaultdict(int)
+
+    def take(self, nanoseconds: int) -> None:
+        """Count a call that ran on fastconv for this long."""
+        thread = get_ident()
+        self.outcomes[None, thread] += 1
+        self.nanoseconds[thread] += nanoseconds
+
+    def decline(self, reason: str) -> None:
+        """Count a call that went to the original. Reasons are few: none may hold a shape."""
+        self.outcomes[reason, get_ident()] += 1
+
+
+class Reading(NamedTuple):
+    """The counts at one moment, or between two, by the function's name."""
+
+    taken: Counter[str]
+    nanoseconds: Counter[str]
+    reasons: Counter[tuple[str, str]]  # by name and reason
+
+    def since(self, earlier: "Reading") -> "Reading":
+        return Reading(
+            self.taken - earlier.taken,
+            self.nanoseconds - earlier.nanoseconds,
+            self.reasons - earlier.reasons,
+        )
+
+    @property
+    def declined(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for (name, _), count in self.reasons.items():
+            counts[name] += count
+        return counts
+
+
+_tallies: dict[str, Tally] = {}
+
+
+def tally_of(name: str) -> Tally:
+    """The one tally for a name such as "numpy.convolve", whose first word is its library's."""
+    return _tallies.setdefault(name, Tally(name.partition(".")[0]))
+
+
+def read(libraries: tuple[str, ...]) -> Reading:
+    """The counts so far. Each table is copied in one step, since other threads add to it."""
+    reading = Reading(Counter(), Counter(), Counter())
+    for name, tally in _tallies.copy().items():
+        if tally.library in libraries:
+            reading.nanoseconds[name] = sum(tally.nanoseconds.copy().values())
+            for (reason, _), count in tally.outcomes.copy().items():
+                if reason is None:
+                    reading.taken[name] += count
+                else:
+                    reading.reasons[name, reason] += count
+    return reading
+
+
+def report(reading: Reading) -> str:
+    """A table of the calls, with the reasons for declining under each function."""
+    declined = reading.declined
+    names = sorted({*reading.taken, *declined})
+    if not names:
+        return "fastconv: the program called no function that the switch covers"
+    width = max(map(len, names))
+    lines = [f"{'fastconv':{width}}     taken   seconds  declined"]
+    for name in names:
+        seconds = reading.nanoseconds[name] / 1e9
+        lines.append(f"{name:{width}} {reading.taken[name]:9} {seconds:9.3f} {declined[name]:9}")
+        for (owner, reason), count in reading.reasons.most_common():
+            if owner == name:
+                lines.append(f"    {count} declined: {reason}")
+    return "\n".join(lines)
