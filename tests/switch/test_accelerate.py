@@ -60,11 +60,20 @@ def test_a_large_call_is_taken_and_a_small_one_declined(module, name):
     assert_same(results[1], expected[1])
 
 
+def test_a_huge_kernel_is_left_to_scipys_fft():
+    a = np.ones((400, 400), np.float32)
+    with fastconv.accelerate() as on:
+        scipy.signal.fftconvolve(a, a)
+        scipy.signal.correlate(a, a, "valid")
+    assert on.declined == {"scipy.signal.fftconvolve": 1}
+    assert on.taken == {"scipy.signal.correlate": 1}
+
+
 def test_keywords_and_lists():
     with fastconv.accelerate() as on:
         assert_same(np.convolve(v=list(TAPS), mode="same", a=LONG), CONVOLVE(LONG, TAPS, "same"))
         assert_same(np.convolve(LONG, v=TAPS), CONVOLVE(LONG, TAPS))
-        assert_same(scipy.signal.convolve(in2=TAPS, in1=LONG), CONVOLVE(LONG, TAPS))
+        assert_same(scipy.signal.convolve(in2=list(TAPS), in1=LONG), CONVOLVE(LONG, TAPS))
     assert on.taken == {"numpy.convolve": 2, "scipy.signal.convolve": 1}
 
 
@@ -273,7 +282,7 @@ def test_a_library_is_switched_when_it_is_imported(array_api):
         on = fastconv.accelerate()
         assert not {"scipy", "torch"} & sys.modules.keys()
         from scipy.signal import fftconvolve
-        fftconvolve(np.ones(50_000), np.ones(9))
+        fftconvolve(np.ones(50_000), np.ones(99))
         on.undo()
         import scipy.signal
         print(dict(on.taken), scipy.signal.fftconvolve is fftconvolve.__wrapped__)

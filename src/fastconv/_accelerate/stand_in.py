@@ -4,7 +4,6 @@ import functools
 import inspect
 import pkgutil
 from collections.abc import Callable, Iterable
-from threading import get_ident
 from time import perf_counter_ns
 from types import MethodType, ModuleType
 from typing import Any, NamedTuple, TypeAlias
@@ -22,6 +21,13 @@ Objection: TypeAlias = Callable[[Arguments, Keywords], str | None]
 TOO_SMALL = "too small to gain"
 NOT_PLAIN = "an operand that is not a plain NumPy array"
 OVERRIDDEN = "an operand that has its own version of the function"
+
+# These are copied, since a __getattr__ would slow down every call. ndarray's __array_function__
+# looks for _implementation.
+_COPIED = (
+    *functools.WRAPPER_ASSIGNMENTS,
+    *("__code__", "__defaults__", "__kwdefaults__", "_implementation"),
+)
 
 
 class Replacement(NamedTuple):
@@ -49,7 +55,7 @@ class StandIn:
         original = getattr(module, name)
         if isinstance(original, StandIn):  # Another patch has put an old one back.
             original = original.__wrapped__
-        functools.update_wrapper(self, original)
+        functools.update_wrapper(self, original, _COPIED)
         self._path = f"{module.__name__}:{name}"
         self._fronts = {"auto": front, "direct": replacement.direct or front}
         self._objection = replacement.objection
@@ -76,7 +82,7 @@ class StandIn:
             else:
                 self._tally.take(perf_counter_ns() - start)
                 return result
-        self._tally.outcomes[reason, get_ident()] += 1  # Tally.decline, without the call.
+        next(self._tally.reasons[reason])  # Tally.decline, without the call.
         if reason is OVERRIDDEN:
             return self.call_override(args, kwargs)
         return self.__wrapped__(*args, **kwargs)
@@ -88,9 +94,6 @@ class StandIn:
     @property
     def __signature__(self) -> inspect.Signature:
         return inspect.signature(self.__wrapped__)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.__wrapped__, name)
 
     def __get__(self, instance: object, owner: type | None = None) -> Function:
         return self if instance is None else MethodType(self, instance)

@@ -1,10 +1,11 @@
 """The counts of calls. They only ever grow, and a switch reports the difference of two readings.
 
-So a call costs the same however many switches are on. Each thread has entries of its own, so no
-count is lost, and there is no lock to pay for or for a fork to find held.
+So a call costs the same however many switches are on. No count is lost between threads, yet there
+is no lock to pay for or for a fork to find held.
 """
 
 from collections import Counter, defaultdict
+from itertools import count
 from threading import get_ident
 from typing import NamedTuple
 
@@ -12,23 +13,25 @@ from typing import NamedTuple
 class Tally:
     """The calls of one function."""
 
-    __slots__ = ("library", "nanoseconds", "outcomes")
+    __slots__ = ("library", "nanoseconds", "reasons", "taken")
 
     def __init__(self, library: str) -> None:
         self.library = library
-        # By the reason for declining, which is None for a call that was taken, and by thread.
-        self.outcomes: defaultdict[tuple[str | None, int], int] = defaultdict(int)
+        # Each thread adds to entries of its own.
+        self.taken: defaultdict[int, int] = defaultdict(int)
         self.nanoseconds: defaultdict[int, int] = defaultdict(int)
+        # Declining has to be quicker still, and advancing a count is one indivisible step.
+        self.reasons: defaultdict[str, count[int]] = defaultdict(count)
 
     def take(self, nanoseconds: int) -> None:
         """Count a call that ran on fastconv for this long."""
         thread = get_ident()
-        self.outcomes[None, thread] += 1
+        self.taken[thread] += 1
         self.nanoseconds[thread] += nanoseconds
 
     def decline(self, reason: str) -> None:
         """Count a call that went to the original. Reasons are few: none may hold a shape."""
-        self.outcomes[reason, get_ident()] += 1
+        next(self.reasons[reason])
 
 
 class Reading(NamedTuple):
@@ -48,8 +51,8 @@ class Reading(NamedTuple):
     @property
     def declined(self) -> Counter[str]:
         counts: Counter[str] = Counter()
-        for (name, _), count in self.reasons.items():
-            counts[name] += count
+        for (name, _), calls in self.reasons.items():
+            counts[name] += calls
         return counts
 
 
@@ -67,11 +70,10 @@ def read(libraries: tuple[str, ...]) -> Reading:
     for name, tally in _tallies.copy().items():
         if tally.library in libraries:
             reading.nanoseconds[name] = sum(tally.nanoseconds.copy().values())
-            for (reason, _), count in tally.outcomes.copy().items():
-                if reason is None:
-                    reading.taken[name] += count
-                else:
-                    reading.reasons[name, reason] += count
+            reading.taken[name] = sum(tally.taken.copy().values())
+            for reason, calls in tally.reasons.copy().items():
+                # Only its text, "count(7)", shows a count's value without advancing it.
+                reading.reasons[name, reason] = int(repr(calls)[len("count(") : -1])
     return reading
 
 
@@ -86,7 +88,7 @@ def report(reading: Reading) -> str:
     for name in names:
         seconds = reading.nanoseconds[name] / 1e9
         lines.append(f"{name:{width}} {reading.taken[name]:9} {seconds:9.3f} {declined[name]:9}")
-        for (owner, reason), count in reading.reasons.most_common():
+        for (owner, reason), calls in reading.reasons.most_common():
             if owner == name:
-                lines.append(f"    {count} declined: {reason}")
+                lines.append(f"    {calls} declined: {reason}")
     return "\n".join(lines)

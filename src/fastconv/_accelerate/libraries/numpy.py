@@ -57,7 +57,10 @@ def _operands(args: Arguments, kwargs: Keywords) -> Arguments:
 
 def _objection(default_mode: str) -> Objection:
     def objection(args: Arguments, kwargs: Keywords) -> str | None:
-        a, v = args[:2] if len(args) > 1 else _operands(args, kwargs)
+        try:
+            a, v = args[0], args[1]
+        except IndexError:
+            a, v = _operands(args, kwargs)
         if type(a) not in _SEQUENCES or type(v) not in _SEQUENCES:
             first = getattr(type(a), "__array_function__", _NO_OVERRIDE)
             second = getattr(type(v), "__array_function__", _NO_OVERRIDE)

@@ -10,6 +10,7 @@ from typing import Any
 
 from numpy import ndarray
 
+from ..._types import Array
 from ..library import Setting, Undo
 from ..stand_in import (
     NOT_PLAIN,
@@ -24,27 +25,29 @@ from ..stand_in import (
 
 MODULES = ("scipy.signal",)
 
+# The first call with new shapes spends about 0.3 ms on its plan, and a program's shapes may never
+# repeat. So a convolution is taken only from the products that SciPy needs about 0.1 ms for, on a
+# Zen 5. On one axis it has NumPy's loops, which are far quicker than its own.
+_LEAST_PRODUCTS = 25_000
+_LEAST_PRODUCTS_ON_ONE_AXIS = 500_000
+# Below this, a filter's checks take the front about as long as the whole call takes SciPy.
 _LEAST_PIXELS = 1024
-_LEAST_PRODUCTS = 10_000
 
-_SEQUENCES = (list, tuple)
+# The core transforms a kernel in pieces that fit its cache, and SciPy all at once. In float64 on
+# two Zen 5 cores SciPy is ahead from about this many taps, and on one axis from ten times as many.
+_MOST_FFT_TAPS = {"full": 100_000, "same": 200_000, "valid": 1_000_000}
+_HUGE_KERNEL = "a kernel so large that one whole FFT is faster"
 
 
 def install(module: ModuleType, setting: Setting) -> Undo:
     fronts = importlib.import_module(f"...compat.{module.__name__}", __package__)
-    replace = _image_filter if module.__name__ == "scipy.ndimage" else _signal_function
-    replacements = [replace(getattr(fronts, name)) for name in fronts.__all__]
+    replacements = [
+        Replacement(front, _image_objection)
+        if module.__name__ == "scipy.ndimage"
+        else _signal_function(front, setting)
+        for front in (getattr(fronts, name) for name in fronts.__all__)
+    ]
     return put_in_place(module, [StandIn(module, one, setting) for one in replacements])
-
-
-def _image_filter(front: Any) -> Replacement:
-    return Replacement(front, _image_objection)
-
-
-def _signal_function(front: Any) -> Replacement:
-    has_method = front.__name__ in ("convolve", "correlate")
-    direct = _without_unnamed_fft(front.__wrapped__) if has_method else None
-    return Replacement(front, _signal_objection, direct)
 
 
 def _image_objection(args: Arguments, kwargs: Keywords) -> str | None:
@@ -54,18 +57,48 @@ def _image_objection(args: Arguments, kwargs: Keywords) -> str | None:
     return TOO_SMALL if image.size < _LEAST_PIXELS else None
 
 
-def _signal_objection(args: Arguments, kwargs: Keywords) -> str | None:
-    first: Any = args[0] if args else kwargs.get("in1")
-    second: Any = args[1] if len(args) > 1 else kwargs.get("in2")
-    products = 1
-    for operand in (first, second):
-        if type(operand) is ndarray:
-            products *= operand.size
-        elif type(operand) in _SEQUENCES:
-            products *= len(operand)
-        else:
-            return NOT_PLAIN
-    return TOO_SMALL if products < _LEAST_PRODUCTS else None
+def _signal_function(front: Any, setting: Setting) -> Replacement:
+    has_method = front.__name__ in ("convolve", "correlate")
+    is_fft = front.__name__ in ("fftconvolve", "oaconvolve")
+
+    def objection(args: Arguments, kwargs: Keywords) -> str | None:
+        try:
+            first, second = args[0], args[1]
+        except IndexError:
+            first, second = args[0] if args else kwargs.get("in1"), kwargs.get("in2")
+        if type(first) is not ndarray or type(second) is not ndarray:
+            return _objection_to_lists(first, second)
+        products = first.size * second.size
+        if products < _LEAST_PRODUCTS:
+            return TOO_SMALL
+        if first.ndim == 1 and products < _LEAST_PRODUCTS_ON_ONE_AXIS:
+            return TOO_SMALL
+        method = "fft" if is_fft else "direct"
+        if has_method:
+            method = args[3] if len(args) > 3 else kwargs.get("method", "auto")
+        if method == "fft" or method == setting.algorithm == "auto":
+            mode = args[2] if len(args) > 2 else kwargs.get("mode", "full")
+            return _HUGE_KERNEL if _is_huge(first, second, mode) else None
+        return None
+
+    direct = _without_unnamed_fft(front.__wrapped__) if has_method else None
+    return Replacement(front, objection, direct)
+
+
+def _objection_to_lists(first: object, second: object) -> str | None:
+    """A kernel is often written as a list. Where the data is one, converting it is the cost."""
+    data, kernel = (first, second) if type(first) is ndarray else (second, first)
+    if type(data) is not ndarray or not isinstance(kernel, (list, tuple)):
+        return NOT_PLAIN
+    least = _LEAST_PRODUCTS_ON_ONE_AXIS if data.ndim == 1 else _LEAST_PRODUCTS
+    return TOO_SMALL if data.size * len(kernel) < least else None
+
+
+def _is_huge(first: Array, second: Array, mode: object) -> bool:
+    taps = min(first.size, second.size)
+    if str(mode) == "valid":  # Few results need few of the pieces.
+        taps = min(taps, abs(first.size - second.size))
+    return taps > _MOST_FFT_TAPS.get(str(mode), taps) * (10 if first.ndim == 1 else 1)
 
 
 def _without_unnamed_fft(front: Function) -> Function:
