@@ -190,6 +190,13 @@ def test_one_huge_sample_spoils_nothing_that_it_does_not_reach(spoiled):
     np.testing.assert_allclose(signal.convolve(*operands), np.convolve(*operands), rtol=1e-9)
 
 
+def test_huge_taps_of_several_sizes():
+    random = np.random.default_rng(8)
+    a, b = (1 + random.random(n) for n in (12000, 6000))
+    b[[-900, -50, -1]] = 1e15, -1e30, 1e60
+    np.testing.assert_allclose(signal.convolve(a, b), np.convolve(a, b), rtol=1e-9)
+
+
 def test_a_faint_sky_beside_a_bright_star():
     random = np.random.default_rng(9)
     sky = (0.01 + 0.001 * random.random((300, 300))).astype(np.float32)
@@ -209,7 +216,9 @@ def test_only_a_named_fft_warns_of_a_nan():
     ("name", "shapes", "options", "words"),
     [
         ("convolve", [3, (2, 2)], {}, "should have the same dimensionality"),
-        ("correlate", [3, 2], {"mode": "SAME"}, "mode flags are"),
+        ("correlate", [3, 2], {"mode": "SAME"}, "Acceptable mode flags are"),
+        ("fftconvolve", [3, 2], {"mode": "SAME"}, "acceptable mode flags are"),
+        ("correlate2d", [(1, 3), (2, 2)], {"mode": "valid"}, "one must be at least as large"),
         ("convolve", [3, 2], {"method": "fast"}, "Acceptable method flags are"),
         ("convolve", [3, 0], {}, "cannot be empty"),
         ("convolve", [(1, 3), (2, 2)], {"mode": "valid"}, "one must be at least as large"),

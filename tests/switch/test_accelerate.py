@@ -17,7 +17,6 @@ import cloudpickle
 import dask.array
 import numpy as np
 import pytest
-import scipy.ndimage
 import scipy.signal
 
 import fastconv

@@ -18,7 +18,7 @@ _LEAST_FFT_TAPS = 64
 # An FFT's error in float64 is a few times 2**-53 of the largest possible sum. Below this bound it
 # is far under a half, so rounding gives the exact integer.
 _EXACT_UNDER_FFT = 2**46
-# A tap is huge if at most this many come within 2**-(half the mantissa) of it. Each costs a pass.
+# Each huge tap costs a pass over the result, and this many about as much as SciPy's whole FFT.
 _MOST_HUGE_TAPS = 8
 
 
@@ -63,12 +63,21 @@ def _inexact(x: Array, w: Array, part: Part, dtype: DType, fft: bool) -> Array:
     if np.count_nonzero(np.isfinite(w)) < w.size:  # This is quicker than all() on a few taps.
         return _with_non_finite_taps(x, w, part, dtype, fft)
     if fft and layout.call.operation.algorithm == "fft":
-        sizes = np.abs(w.astype(layout.call.operand_dtypes[1], copy=False))
-        huge = sizes > float(sizes.max()) * math.sqrt(np.finfo(dtype).eps)
-        if 0 < np.count_nonzero(huge) <= _MOST_HUGE_TAPS:
-            result = _inexact(x, np.where(huge, 0, w), part, dtype, fft)
+        huge = _huge_taps(w.astype(layout.call.operand_dtypes[1], copy=False))
+        if huge is not None:
+            result = run(layout, x, np.where(huge, np.zeros((), w.dtype), w), part)
             return _add_products(result, x, np.where(huge, w, 0), part)
     return run(layout, x, w, part)
+
+
+def _huge_taps(w: Array) -> Array | None:
+    """The few taps whose rounding in an FFT would cost all the others half of their digits."""
+    sizes, ratio = np.abs(w), math.sqrt(np.finfo(w.dtype).eps)
+    if not 0 < np.count_nonzero(sizes > float(sizes.max()) * ratio) <= _MOST_HUGE_TAPS:
+        return None
+    ordinary = np.partition(sizes, -_MOST_HUGE_TAPS - 1, axis=None)[-_MOST_HUGE_TAPS - 1]
+    huge: Array = sizes * ratio > ordinary
+    return huge
 
 
 def _with_non_finite_taps(x: Array, w: Array, part: Part, dtype: DType, fft: bool) -> Array:

@@ -40,8 +40,8 @@ def filter_2d(
     if swap:
         if not _covers(kernel, image):
             raise ValueError(
-                "for mode='valid', one of in1 and in2 must be at least as large as the other on "
-                f"both axes, got shapes {image.shape} and {kernel.shape}"
+                "For 'valid' mode, one must be at least as large as the other in every "
+                f"dimension, got shapes {image.shape} and {kernel.shape}"
             )
         image, kernel = kernel, image
     image, kernel = image.astype(dtype, copy=False), kernel.astype(dtype, copy=False)

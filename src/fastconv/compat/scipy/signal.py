@@ -92,7 +92,7 @@ def _by_method(in1: ArrayLike, in2: ArrayLike, mode: str, method: str, correlate
         raise ValueError("in1 and in2 cannot be empty")
     if mode == "valid":
         _check_one_covers(first.shape, second.shape)
-    part = _part(first.shape, second.shape, _checked_mode(mode), None)
+    part = _part(first.shape, second.shape, _checked_mode(mode, "Acceptable"), None)
     if method == "fft" and not (np.isfinite(first).all() and np.isfinite(second).all()):
         warnings.warn(
             "Use of fft convolution on input with NAN or inf: the results that they enter are "
@@ -111,7 +111,7 @@ def _along_axes(in1: ArrayLike, in2: ArrayLike, mode: str, axes: Any) -> Any:
     if not (first.size and second.size):
         return np.empty(0)
     chosen = None if axes is None else _checked_axes(axes, first.ndim)
-    part = _part(first.shape, second.shape, _checked_mode(mode), chosen)
+    part = _part(first.shape, second.shape, _checked_mode(mode, "acceptable"), chosen)
     if sum(n > 1 < m for n, m in zip(first.shape, second.shape, strict=True)) > len(part.paired):
         dtype = np.promote_types(_transformed(first.dtype), _transformed(second.dtype))
     else:  # With nothing to sum SciPy only multiplies, so integers stay integers.
@@ -124,9 +124,10 @@ def _transformed(dtype: DType) -> DType:
     return np.promote_types(dtype, np.float32 if dtype.kind in "fc" else np.float64)
 
 
-def _checked_mode(mode: Any) -> str:
+def _checked_mode(mode: Any, first_word: str) -> str:
+    """SciPy spells this error in two ways, and programs match on either."""
     if mode not in ("valid", "same", "full"):
-        raise ValueError(f"acceptable mode flags are 'valid', 'same', or 'full', got {mode!r}")
+        raise ValueError(f"{first_word} mode flags are 'valid', 'same', or 'full', got {mode!r}")
     return str(mode)
 
 
