@@ -11,13 +11,27 @@ from bench.harness import machine
 from bench.harness.run import broken_rows, run
 from bench.report import write_report
 from bench.report.results import load_results
-from bench.suites import accuracy, auto, col2im, dask, filters, layers, networks, scaling, signals
+from bench.suites import (
+    accuracy,
+    auto,
+    col2im,
+    dask,
+    drop_ins,
+    filters,
+    layers,
+    networks,
+    scaling,
+    signals,
+    switch,
+)
 
 SUITES = {
     "layers": layers,
     "auto": auto,
     "col2im": col2im,
     "filters": filters,
+    "drop-ins": drop_ins,
+    "switch": switch,
     "networks": networks,
     "scaling": scaling,
     "signals": signals,

@@ -7,6 +7,7 @@ from typing import Any
 import fastconv
 from bench.harness.jobs import Array, Prepared, UnsupportedError
 from bench.workloads.convolution.job import ConvolutionJob
+from bench.workloads.drop_ins import DropInCase
 from bench.workloads.filters import FilterCase
 from bench.workloads.signals import SignalCase
 from fastconv import _fastconv
@@ -34,6 +35,10 @@ def prepare(job: ConvolutionJob) -> Prepared:
         raise UnsupportedError(str(error)) from error
     read = functools.partial(job.case.to_channels_first, job.case.result_role)
     return Prepared(call, read, note=plan.algorithm)
+
+
+def prepare_drop_in(case: DropInCase, way: str) -> Callable[[], Array]:
+    return case.bind("fastconv.compat.")
 
 
 def prepare_filter(case: FilterCase) -> Callable[[], Array]:

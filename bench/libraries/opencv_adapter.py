@@ -6,6 +6,8 @@ from collections.abc import Callable
 import cv2
 
 from bench.harness.jobs import Array, UnsupportedError
+from bench.libraries.opencv_ways import WAYS
+from bench.workloads.drop_ins import DropInCase
 from bench.workloads.filters import FilterCase
 from bench.workloads.signals import SignalCase
 
@@ -25,6 +27,10 @@ def prepare_signal(case: SignalCase) -> Callable[[], Array]:
     return functools.partial(
         cv2.filter2D, image, -1, kernel, anchor=anchor, borderType=cv2.BORDER_CONSTANT
     )
+
+
+def prepare_drop_in(case: DropInCase, way: str) -> Callable[[], Array]:
+    return WAYS[way](case)
 
 
 def prepare_filter(case: FilterCase) -> Callable[[], Array]:
