@@ -5,69 +5,63 @@
 
 #include "bindings/arrays.hpp"
 #include "bindings/interpreter.hpp"
-#include "bindings/tuning.hpp"
 #include "core/masks.hpp"
 #include "core/padding.hpp"
-#include "operation/operation.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace py = pybind11;
 using namespace py::literals;
 
 namespace fastconv {
+
+void BoundOperation::check_runnable() const {
+  if (!target.can_run) throw py::value_error("a plan for other vectors cannot be run");
+}
+
+bool BoundOperation::needs_mask_check() const {
+  return chosen_by_auto && !traits().is_plain_sum && convolution.pass != Pass::kBackpropFilter;
+}
+
 namespace {
 
-struct BoundOperation {
-  Convolution convolution;
-  Target target;
-  Operation operation;
-  bool chosen_by_auto;
+BoundOperation make_operation(const Convolution& convolution, const std::string& algorithm,
+                              int threads, bool masked, bool or_direct) {
+  if (threads < 1 || threads > kMaxThreads) throw py::value_error("threads is out of range");
+  const Target target = current_target(threads);
+  const Choice choice{algorithm, masked, target.forced_method, or_direct};
+  return {convolution, target, Operation(convolution.problem(), target.machine, choice),
+          algorithm == kAutoAlgorithm};
+}
 
-  static BoundOperation make(const Convolution& convolution, const std::string& algorithm,
-                             int threads, bool masked, bool or_direct) {
-    if (threads < 1 || threads > kMaxThreads) throw py::value_error("threads is out of range");
-    const Target target = current_target(threads);
-    const Choice choice{algorithm, masked, target.forced_method, or_direct};
-    return {convolution, target, Operation(convolution.problem(), target.machine, choice),
-            algorithm == kAutoAlgorithm};
-  }
+// The operands come in the order of the public functions. The core takes the three tensors of the
+// forward convolution, whichever of them it computes.
+void run(const BoundOperation& self, const py::array& first, const py::array& second,
+         const py::array& result, const std::optional<py::array>& bias, const Packing* packing) {
+  self.check_runnable();
+  const Convolution& convolution = self.convolution;
+  const auto tensor = [&](Role role, const py::array& array) {
+    return tensor_from(array, convolution, role, &array == &result);
+  };
+  const bool forward = convolution.pass == Pass::kForward;
+  const bool to_filter = convolution.pass == Pass::kBackpropFilter;
+  const Operands operands{tensor(Role::kInput, forward ? first : (to_filter ? second : result)),
+                          tensor(Role::kFilter, to_filter ? result : second),
+                          tensor(Role::kOutput, forward ? result : first),
+                          bias ? bias_from(*bias, convolution) : nullptr, packing};
+  run_unlocked([&](Team::InterruptCheck check) { self.operation.run(operands, check); });
+}
 
-  const Plan& plan() const { return operation.plan(); }
-  const MethodTraits& traits() const { return plan().schedule.method->traits; }
+bool is_masked_array(const BoundOperation& self, const py::array& w) {
+  return is_masked(tensor_from(w, self.convolution, Role::kFilter, false));
+}
 
-  void check_runnable() const {
-    if (!target.can_run) throw py::value_error("a plan for other vectors cannot be run");
-  }
-
-  // The operands come in the order of the public functions. The core takes the three tensors of
-  // the forward convolution, whichever of them it computes.
-  void run(const py::array& first, const py::array& second, const py::array& result,
-           const std::optional<py::array>& bias, const Packing* packing) const {
-    check_runnable();
-    const auto tensor = [&](Role role, const py::array& array) {
-      return tensor_from(array, convolution, role, &array == &result);
-    };
-    const bool forward = convolution.pass == Pass::kForward;
-    const bool to_filter = convolution.pass == Pass::kBackpropFilter;
-    const Operands operands{tensor(Role::kInput, forward ? first : (to_filter ? second : result)),
-                            tensor(Role::kFilter, to_filter ? result : second),
-                            tensor(Role::kOutput, forward ? result : first),
-                            bias ? bias_from(*bias, convolution) : nullptr, packing};
-    run_unlocked([&](Team::InterruptCheck check) { operation.run(operands, check); });
-  }
-
-  bool is_masked(const py::array& w) const {
-    return fastconv::is_masked(tensor_from(w, convolution, Role::kFilter, false));
-  }
-
-  std::unique_ptr<Packing> pack(const py::array& w) const {
-    check_runnable();
-    const Tensor filter = tensor_from(w, convolution, Role::kFilter, false);
-    std::unique_ptr<Packing> packing;
-    run_unlocked([&](Team::InterruptCheck check) { packing = operation.pack(filter, check); });
-    return packing;
-  }
-};
+std::unique_ptr<Packing> pack(const BoundOperation& self, const py::array& w) {
+  self.check_runnable();
+  const Tensor filter = tensor_from(w, self.convolution, Role::kFilter, false);
+  std::unique_ptr<Packing> packing;
+  run_unlocked([&](Team::InterruptCheck check) { packing = self.operation.pack(filter, check); });
+  return packing;
+}
 
 void bind_convolution(py::module_& module) {
   py::native_enum<Pass>(module, "Pass", "enum.Enum")
@@ -118,16 +112,12 @@ void bind_operation(py::module_& module) {
 
   using Self = const BoundOperation&;
   py::class_<BoundOperation>(module, "Operation", py::is_final())
-      .def(py::init(&BoundOperation::make), "convolution"_a, py::kw_only(), "algorithm"_a,
-           "threads"_a, "masked"_a = false, "or_direct"_a = false)
-      .def("run", &BoundOperation::run)
-      .def("pack", &BoundOperation::pack)
-      .def("is_masked", &BoundOperation::is_masked)
-      .def_property_readonly("needs_mask_check",
-                             [](Self self) {
-                               return self.chosen_by_auto && !self.traits().is_plain_sum &&
-                                      self.convolution.pass != Pass::kBackpropFilter;
-                             })
+      .def(py::init(&make_operation), "convolution"_a, py::kw_only(), "algorithm"_a, "threads"_a,
+           "masked"_a = false, "or_direct"_a = false)
+      .def("run", &run)
+      .def("pack", &pack)
+      .def("is_masked", &is_masked_array)
+      .def_property_readonly("needs_mask_check", &BoundOperation::needs_mask_check)
       .def_property_readonly("algorithm", [](Self self) { return self.plan().algorithm; })
       .def_property_readonly("candidates", [](Self self) { return self.plan().candidates; })
       .def_property_readonly("method", [](Self self) { return self.traits().name; })

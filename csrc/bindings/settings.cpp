@@ -87,6 +87,7 @@ void bind_settings(py::module_& module) {
       py::arg("n"));
   module.def("cpus_behind_openmp_pin", cpus_behind_openmp_pin);
   module.def("supported_isas", supported_names);
+  module.def("has_bfloat16_products", has_bfloat16_products);
   module.def("get_isa", [] { return name_of(chosen_instruction_set()); });
   module.def("cache_sizes", [] {
     return std::tuple(cache_sizes().level1, cache_sizes().level2, cache_sizes().level3);

@@ -60,13 +60,14 @@ Correlation Operation::forward_on(const Operands& operands) const {
       problem_);
 }
 
-void Operation::run(const Operands& operands, Team::InterruptCheck check) const {
+void Operation::run(const Operands& operands, Team::InterruptCheck check,
+                    const OpenMpTeam* borrowed) const {
   if (operands.packing != nullptr && operands.packing->key != packing_key_) {
     throw std::invalid_argument("the filter was packed for another plan");
   }
   const Correlation forward = forward_on(operands);
   const Extras extras{operands.bias, operands.packing ? operands.packing->pages.data() : nullptr};
-  Team team(1, check);
+  Team team(1, check, borrowed);
   if (border_gradient_ && border_gradient_->includes_inside()) {
     return border_gradient_->run(team, forward);
   }

@@ -39,7 +39,8 @@ class Operation {
   Index packed_bytes() const { return packed_bytes_; }
 
   // These throw std::bad_alloc and Interrupted.
-  void run(const Operands& operands, Team::InterruptCheck check = nullptr) const;
+  void run(const Operands& operands, Team::InterruptCheck check = nullptr,
+           const OpenMpTeam* borrowed = nullptr) const;
   std::unique_ptr<Packing> pack(const Tensor& filter, Team::InterruptCheck check = nullptr) const;
 
  private:

@@ -35,6 +35,16 @@ std::vector<InstructionSet> supported_instruction_sets() {
   return sets;
 }
 
+bool has_bfloat16_products() {
+#if defined(__x86_64__)
+  constexpr unsigned kAvx512Bfloat16 = 1 << 5;  // In leaf 7, subleaf 1. Every CPU with AMX has it.
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
+  return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) != 0 && (eax & kAvx512Bfloat16) != 0;
+#else
+  return false;
+#endif
+}
+
 CacheSizes detect_cache_sizes() {
   CacheSizes sizes;
   int level = 0;

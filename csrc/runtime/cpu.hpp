@@ -26,6 +26,10 @@ std::string_view name_of(InstructionSet set);
 // The sets that both the CPU and the operating system support, slowest first.
 std::vector<InstructionSet> supported_instruction_sets();
 
+// Whether the CPU multiplies bfloat16 in pairs, twice as fast as float32. Our kernels do not use
+// that.
+bool has_bfloat16_products();
+
 // In bytes. The defaults stand in where the system does not tell: a small modern core.
 struct CacheSizes {
   Index level1 = Index{32} << 10;

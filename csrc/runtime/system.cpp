@@ -65,12 +65,20 @@ Pages::Pages(Index bytes) {
   void* aligned = mapping_;
   std::size_t space = mapped_bytes_;
   data_ = static_cast<std::byte*>(std::align(alignment, bytes, aligned, space));
-#if defined(MADV_HUGEPAGE)
-  if (alignment == kHugePageBytes) madvise(data_, bytes, MADV_HUGEPAGE);
-#endif
+  prefer_huge_pages(data_, bytes);
 }
 
 Pages::~Pages() { munmap(mapping_, mapped_bytes_); }
+
+void prefer_huge_pages([[maybe_unused]] std::byte* memory, [[maybe_unused]] Index bytes) {
+#if defined(MADV_HUGEPAGE)
+  void* start = memory;
+  auto length = static_cast<std::size_t>(bytes);
+  if (std::align(kHugePageBytes, kHugePageBytes, start, length) != nullptr) {
+    madvise(start, length, MADV_HUGEPAGE);
+  }
+#endif
+}
 
 void start_background_thread(std::function<void()> body) {
   // A new thread inherits the signal mask, so blocking them here leaves no gap. A thread's own

@@ -27,6 +27,10 @@ class Pages {
   std::byte* data_;
 };
 
+// Asks for huge pages under a large array that is about to be written, as NumPy does for its own.
+// Fresh memory then takes one page fault for 2 MiB, in place of 512.
+void prefer_huge_pages(std::byte* memory, Index bytes);
+
 // Starts a thread that is never joined and takes none of the process's signals.
 void start_background_thread(std::function<void()> body);
 

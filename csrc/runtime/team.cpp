@@ -4,6 +4,7 @@
 #include <cfenv>
 #include <new>
 
+#include "runtime/openmp.hpp"
 #include "runtime/thread_pool.hpp"
 #include "runtime/workspace.hpp"
 
@@ -83,7 +84,8 @@ void Team::run(Index count, const void* closure, void (*call)(const void*, Index
       if (!stopping_.exchange(true)) error = std::current_exception();
     }
   };
-  run_on_pool({threads, std::cref(work), [this] { poll(); }});
+  const PoolJob job{threads, std::cref(work), [this] { poll(); }};
+  borrowed_ != nullptr ? borrowed_->run(job) : run_on_pool(job);
   if (error) std::rethrow_exception(error);
   if (stopping_.load()) throw Interrupted();
 }

@@ -13,12 +13,16 @@ namespace fastconv {
 // Thrown out of a call whose interrupt check asked it to stop.
 struct Interrupted : std::exception {};
 
+class OpenMpTeam;
+
 class Team {
  public:
   // Returns true to stop the call. Only the thread that made the team runs it.
   using InterruptCheck = bool (*)();
 
-  explicit Team(int threads, InterruptCheck check = nullptr) : threads_(threads), check_(check) {}
+  // The workers are the pool's, unless they are borrowed.
+  explicit Team(int threads, InterruptCheck check = nullptr, const OpenMpTeam* borrowed = nullptr)
+      : threads_(threads), check_(check), borrowed_(borrowed) {}
 
   // Runs task(0) ... task(count - 1) in any order, and rethrows the first exception among them.
   template <typename Task>
@@ -41,6 +45,7 @@ class Team {
 
   int threads_;
   InterruptCheck check_;
+  const OpenMpTeam* borrowed_;
   std::thread::id caller_ = std::this_thread::get_id();
   Clock::time_point next_check_{};
   std::atomic<bool> stopping_ = false;

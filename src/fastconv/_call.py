@@ -21,6 +21,7 @@ from ._arrays.dtypes import (
 )
 from ._arrays.operands import as_array, as_bias, core_view, readable, readable_bias
 from ._arrays.results import ALIGNED_FROM_BYTES, Destination, aligned_empty, check_allocatable
+from ._cache import remember
 from ._description import describe
 from ._fastconv import get_num_threads, settings_revision
 from ._packed_filter import PackedFilter, packing_of, weights_of
@@ -29,10 +30,6 @@ from ._problem.options import Options
 from ._problem.passes import resolve
 from ._problem.records import Pass, Problem
 from ._types import Array, Shape
-
-# Enough for every pass of a network over hundreds of input sizes. An entry takes about 4 KiB,
-# whatever its shapes, so a full cache takes about 35 MiB.
-CACHE_ENTRIES = 8192
 
 # Later versions of marshal write equal values differently, depending on their reference counts.
 _MARSHAL_VERSION = 2
@@ -199,22 +196,7 @@ def _find_or_build(key: tuple[object, ...], values: tuple[Any, ...], given: _Cir
         key = (dumps(plain_values, _MARSHAL_VERSION), *key[1:])
         if (call := cache.get(key)) is not None:
             return call
-    call = _build(given, options)
-    _make_room(hash(key))
-    cache[key] = call
-    return call
-
-
-def _make_room(draw: int) -> None:
-    """Evict an arbitrary entry from a full cache.
-
-    Evicting the oldest would make every call miss in a loop just longer than the cache. A random
-    choice also needs no bookkeeping on a hit. Listing the keys and popping one are each atomic, so
-    there is no lock for a fork or a signal handler to find held. Threads that race overfill the
-    cache by one entry each, until the next miss.
-    """
-    while len(cache) >= CACHE_ENTRIES and (keys := list(cache)):
-        cache.pop(keys[draw % len(keys)], None)
+    return remember(cache, key, _build(given, options))
 
 
 def _build(given: _Circumstances, options: Options) -> Call:

@@ -1,5 +1,7 @@
 """Puts a checked call into the core's terms."""
 
+from typing import Any
+
 from . import _fastconv
 from ._arrays.dtypes import DType, accumulator_dtype, is_complex, real_dtype, result_dtype
 from ._problem.arguments import choice
@@ -14,7 +16,7 @@ def describe(
     pass_: Pass, problem: Problem, options: Options, dtypes: tuple[DType, DType], packed: bool
 ) -> _fastconv.Convolution:
     """The forward convolution of a call whose operands have these dtypes."""
-    w, dtype = problem.filter, result_dtype(*dtypes)
+    dtype = result_dtype(*dtypes)
     first, second = dtypes
     x_dtype, w_dtype, y_dtype = {
         "forward": (first, second, dtype),
@@ -27,24 +29,32 @@ def describe(
     return _fastconv.Convolution(
         kind=_fastconv.Pass[pass_.kind],
         dtype=_fastconv.DataType[real_dtype(dtype).name],
-        batch=problem.batch,
-        groups=w.groups,
-        input_channels=w.sizes.inputs,
-        output_channels=w.sizes.outputs // w.groups,
-        input_size=problem.input_size,
-        output_size=problem.output_size,
-        kernel_size=w.sizes.kernel,
-        stride=[geometry.stride for geometry in w.geometries],
-        dilation=[geometry.dilation for geometry in w.geometries],
-        padding_before=[before for before, _ in problem.padding],
-        channels_last=w.formats.channels_last,
-        filter_axes=w.formats.filter_axes,
+        **geometry_of(problem),
         activation=_activation(options, dtype),
         packed=packed,
         is_complex=(is_complex(x_dtype), is_complex(w_dtype), is_complex(y_dtype)),
         padding_mode=_fastconv.PaddingMode[problem.padding_mode],
         padding_value=constant.tobytes(),
     )
+
+
+def geometry_of(problem: Problem) -> dict[str, Any]:
+    """The arguments of a Convolution that are the same for every pass and dtype."""
+    w = problem.filter
+    return {
+        "batch": problem.batch,
+        "groups": w.groups,
+        "input_channels": w.sizes.inputs,
+        "output_channels": w.sizes.outputs // w.groups,
+        "input_size": problem.input_size,
+        "output_size": problem.output_size,
+        "kernel_size": w.sizes.kernel,
+        "stride": [geometry.stride for geometry in w.geometries],
+        "dilation": [geometry.dilation for geometry in w.geometries],
+        "padding_before": [before for before, _ in problem.padding],
+        "channels_last": w.formats.channels_last,
+        "filter_axes": w.formats.filter_axes,
+    }
 
 
 def _activation(options: Options, dtype: DType) -> _fastconv.Activation:

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 
 import fastconv
-from fastconv import _call
+from fastconv import _cache, _call
 from support.checks import assert_equal
 from support.layers import Layer, random_layers, small_integers
 from support.passes import expected
@@ -163,6 +163,6 @@ def test_plain_options_are_not_even_read_again(call, monkeypatch):
 
 
 def test_the_cache_is_bounded():
-    for length in range(_call.CACHE_ENTRIES + 10):
+    for length in range(_cache.CACHE_ENTRIES + 10):
         fastconv.conv(np.empty((0, length, 1)), np.empty((1, 1, 1)))
-    assert 0 < len(_call.cache) <= _call.CACHE_ENTRIES
+    assert 0 < len(_call.cache) <= _cache.CACHE_ENTRIES

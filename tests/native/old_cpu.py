@@ -28,10 +28,10 @@ print(_fastconv.get_isa())
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="every aarch64 CPU has NEON")
 def test_a_cpu_without_avx_gets_the_baseline_even_if_asked_for_more():
     command = "qemu-x86_64", "-cpu", "Nehalem", sys.executable, "-c", EVERY_KERNEL
-    assert (
-        run_program(*command, FASTCONV_ISA="avx2", PYTHONPATH=python_path(*sys.path)).stdout
-        == "baseline\n"
-    )
+    # NumPy's BLAS must be told, since the environment may hold it to the host's kernels.
+    variables = {"FASTCONV_ISA": "avx2", "OPENBLAS_CORETYPE": "Nehalem"}
+    finished = run_program(*command, **variables, PYTHONPATH=python_path(*sys.path))
+    assert finished.stdout == "baseline\n"
 
 
 def test_kernel_objects_share_no_code_with_the_rest():

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import fastconv
-from fastconv import _call, _fastconv
+from fastconv import _cache, _call, _fastconv
 from support.checks import check_exact
 from support.layers import Layer, ones, small_integers
 from support.machines import MIB
@@ -42,7 +42,7 @@ def spare_memory(size):
 
 @isolated
 def test_memory_is_flat_over_5000_shapes():
-    _call.CACHE_ENTRIES = 1024  # A small cache turns over several times in a short test.
+    _cache.CACHE_ENTRIES = 1024  # A small cache turns over several times in a short test.
     w = fastconv.PackedFilter(ones(3, 3, 4, 4))
     sizes = []
     for height, width in itertools.product(range(3, 53), range(3, 103)):
@@ -60,16 +60,16 @@ def plan_length(length):
 @isolated
 def test_a_full_cache_holds_8000_plans_in_bounded_memory():
     before = status("VmRSS")
-    for length in range(_call.CACHE_ENTRIES + 500):
+    for length in range(_cache.CACHE_ENTRIES + 500):
         plan_length(length)
-    assert len(_call.cache) == _call.CACHE_ENTRIES >= 8000
+    assert len(_call.cache) == _cache.CACHE_ENTRIES >= 8000
     assert status("VmRSS") - before < 48 * MIB
 
 
 @pytest.fixture
 def small_cache(monkeypatch):
     monkeypatch.setattr(_call, "cache", {})
-    monkeypatch.setattr(_call, "CACHE_ENTRIES", 200)
+    monkeypatch.setattr(_cache, "CACHE_ENTRIES", 200)
 
 
 def test_a_loop_just_longer_than_the_cache_mostly_hits(small_cache):

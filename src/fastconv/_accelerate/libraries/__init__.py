@@ -8,4 +8,4 @@ A file imports nothing of its library at the top, and offers two things:
   reads `setting.algorithm` on each call, and counts calls in a `Tally`.
 """
 
-NAMES = ("numpy", "scipy")
+NAMES = ("numpy", "scipy", "torch")

@@ -1,0 +1,44 @@
+"""PyTorch's CPU convolution and its backward, through the dispatcher."""
+
+import functools
+import operator
+from types import ModuleType
+from typing import Any
+
+from ..library import Setting, Undo, Unsupported
+
+MODULES = ("torch",)
+
+_HOOKS = (
+    "library.get_kernel",
+    "_C._select_conv_backend",
+    "_C._conv_determine_backend_memory_format",
+    "_C._get_mkldnn_enabled",
+    "_C._is_tracing",
+)
+
+# The dispatcher frees a kernel that is removed, even while another thread is in it. A handle keeps
+# it alive.
+_handles: list[Any] = []
+
+
+def install(torch: ModuleType, setting: Setting) -> Undo:
+    for hook in _HOOKS:
+        try:
+            operator.attrgetter(hook)(torch)
+        except AttributeError:
+            raise Unsupported(
+                f"PyTorch {torch.__version__} lacks torch.{hook}, which the switch needs: "
+                "use PyTorch 2.9 or later"
+            ) from None
+    from ..pytorch import kernels
+
+    library = torch.library.Library("aten", "IMPL")
+    keys = torch.DispatchKeySet(torch.DispatchKey.CPU)
+    for make in (kernels.convolution, kernels.convolution_backward):
+        name = f"aten::{make.__name__}"
+        original = functools.partial(torch.library.get_kernel(name, "CPU").call_boxed, keys)
+        library.impl(name, make(setting, original), "CPU")
+        _handles.append(torch.library.get_kernel(name, "CPU"))
+    undo: Undo = library._destroy
+    return undo

@@ -1,0 +1,182 @@
+"""The CPU kernels that PyTorch's dispatcher calls. They lie below autograd, autocast and vmap.
+
+Every layer of a network passes through here, so a planned call enters few other functions.
+"""
+
+from collections.abc import Callable, Hashable
+from time import perf_counter_ns
+from typing import Any, NamedTuple, TypeAlias
+
+import torch
+from torch import Tensor, get_num_threads
+from torch._C import _get_mkldnn_enabled, _is_tracing
+
+from ..._cache import remember
+from ..._fastconv import settings_revision
+from ...compat._shared.drop_in import Declined
+from ..library import Setting
+from ..tally import tally_of
+from .layer import Layer, Step
+from .stock import Geometry
+
+Kernel: TypeAlias = Callable[..., Any]
+# The passes for the input's gradient and the weight's, or the one of a forward call, or else the
+# reason for declining.
+_Plan: TypeAlias = tuple[Step | None, ...] | str
+
+_PLAIN = frozenset((Tensor, torch.nn.Parameter))
+_HALF_TYPES = frozenset((torch.float16, torch.bfloat16))
+_SUBCLASS = "a tensor subclass"
+# The tracer would record the allocation of the result, and not how it is filled.
+_TRACING = "torch.jit.trace"
+
+_plans: dict[Hashable, _Plan] = {}
+
+
+def convolution(setting: Setting, original: Kernel) -> Kernel:
+    """The kernel for `aten::convolution`."""
+    tally = tally_of("torch.convolution")
+
+    def kernel(data: Tensor, w: Tensor, bias: Tensor | None, *geometry: Any) -> Any:
+        start = perf_counter_ns()
+        plan: Any
+        if not (
+            type(data) in _PLAIN and type(w) in _PLAIN and (bias is None or type(bias) in _PLAIN)
+        ):
+            plan = _SUBCLASS
+        elif _is_tracing():
+            plan = _TRACING
+        else:
+            extra = None if bias is None else (bias.shape, bias.dtype)
+            key = _key(data, w, geometry, setting.algorithm, extra)
+            plan = _plans.get(key) or _remember(
+                key, _plan_forward, _Call(original, (data, w, bias, *geometry), setting)
+            )
+        if type(plan) is not str:
+            (step,) = plan
+            result = data.new_empty_strided(step.shape, step.strides)
+            summed = None if bias is None else _summable(bias)
+            address = 0 if summed is None else summed.data_ptr()
+            x, y = (result, data) if geometry[3] else (data, result)
+            plan = _run(step, x.data_ptr(), w.data_ptr(), y.data_ptr(), address)
+            if plan is None:
+                tally.take(perf_counter_ns() - start)
+                return result
+        tally.decline(plan)
+        return original(data, w, bias, *geometry)
+
+    return kernel
+
+
+def convolution_backward(setting: Setting, original: Kernel) -> Kernel:
+    """The kernel for `aten::convolution_backward`."""
+    tally = tally_of("torch.convolution_backward")
+
+    def kernel(gradient: Tensor, data: Tensor, w: Tensor, bias_sizes: Any, *rest: Any) -> Any:
+        start = perf_counter_ns()
+        geometry, wanted = rest[:-1], rest[-1]
+        plan: Any
+        if not (type(gradient) in _PLAIN and type(data) in _PLAIN and type(w) in _PLAIN):
+            plan = _SUBCLASS
+        elif _is_tracing():
+            plan = _TRACING
+        else:
+            extra = gradient.shape, gradient.stride(), gradient.dtype, wanted[0], wanted[1]
+            key = _key(data, w, geometry, setting.algorithm, extra)
+            plan = _plans.get(key) or _remember(
+                key,
+                _plan_backward,
+                _Call(original, (gradient, data, w, bias_sizes, *rest), setting),
+            )
+        if type(plan) is not str:
+            results: list[Tensor | None] = [None, None, None]
+            steps, plan = plan, None
+            for position, step in enumerate(steps):
+                if step is None or plan:
+                    continue
+                result = results[position] = data.new_empty_strided(step.shape, step.strides)
+                x, filters = (data, result) if position else (result, w)
+                x, y = (gradient, x) if geometry[3] else (x, gradient)
+                plan = _run(step, x.data_ptr(), filters.data_ptr(), y.data_ptr(), 0)
+            if plan is None:
+                if wanted[2]:
+                    results[2] = gradient.sum((0, *range(2, gradient.ndim)))
+                tally.take(perf_counter_ns() - start)
+                return tuple(results)
+        tally.decline(plan)
+        return original(gradient, data, w, bias_sizes, *rest)
+
+    return kernel
+
+
+def _key(data: Tensor, w: Tensor, geometry: Any, algorithm: str | None, extra: Any) -> Hashable:
+    stride, padding, dilation, transposed, output_padding, groups = geometry
+    return (
+        data.shape,
+        data.stride(),
+        data.dtype,
+        w.shape,
+        w.stride(),
+        w.dtype,
+        # The None keeps lists of different lengths apart.
+        (*stride, None, *padding, None, *dilation, None, *output_padding, transposed, groups),
+        extra,
+        algorithm,
+        get_num_threads(),
+        _get_mkldnn_enabled(),  # It sways the strides of stock's results.
+        settings_revision(),
+    )
+
+
+def _summable(bias: Tensor) -> Tensor:
+    """The bias as the core reads it: contiguous, and in float32 for the half types."""
+    if bias.dtype in _HALF_TYPES:
+        bias = bias.float()
+    return bias if bias.is_contiguous() else bias.contiguous()
+
+
+def _run(step: Step, x: int, w: int, y: int, bias: int) -> str | None:
+    """Returns a reason if the core cannot read a tensor."""
+    try:
+        if not step.run(x, w, y, bias):
+            step.for_masked_filter().run(x, w, y, bias)
+    except BufferError as error:
+        return str(error)
+    return None
+
+
+class _Call(NamedTuple):
+    """A call that has no plan yet."""
+
+    original: Kernel
+    arguments: tuple[Any, ...]
+    setting: Setting
+
+    def layer(self, tensors: tuple[Tensor, Tensor, Tensor | None], geometry: Any) -> Layer:
+        fields = (tuple(field) if isinstance(field, list) else field for field in geometry)
+        return Layer(tensors, Geometry._make(fields), self.setting.algorithm or "auto")
+
+
+def _remember(key: Hashable, make_plan: Callable[[_Call], _Plan], call: _Call) -> _Plan:
+    try:
+        return remember(_plans, key, make_plan(call))
+    except Declined as declined:
+        return remember(_plans, key, str(declined))
+
+
+def _plan_forward(call: _Call) -> _Plan:
+    data, w, bias, *geometry = call.arguments
+    layer = call.layer((data, w, bias), geometry)
+    return (layer.forward(call.original(*call.arguments) if layer.has_uncertain_strides else None),)
+
+
+def _plan_backward(call: _Call) -> _Plan:
+    gradient, data, w, _, *geometry, wanted = call.arguments
+    layer = call.layer((data, w, None), geometry)
+    if (gradient.shape, gradient.dtype) != (layer.output_shape, data.dtype):
+        raise Declined("a gradient that does not fit the layer")
+    like = call.original(*call.arguments) if layer.has_uncertain_strides else (None, None)
+    return (
+        layer.input_gradient(gradient.stride(), like[0]) if wanted[0] else None,
+        layer.weight_gradient(gradient.stride(), like[1]) if wanted[1] else None,
+    )
