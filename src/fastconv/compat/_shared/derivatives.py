@@ -35,7 +35,8 @@ class Derivatives:
     conv_backprop_input: Callable[..., Value]
     conv_backprop_filter: Callable[..., Value]
     shape_of: Callable[[Value], Shape]
-    resize: Callable[[Value, Shape], Value]  # cuts the end of each axis, or extends it with zeros
+    # Cuts the end of each axis, or extends it with zeros. Only a front with a transpose needs it.
+    resize: Callable[[Value, Shape], Value] | None = None
 
     def gradient(
         self, pass_: Pass, position: int, g: Value, operands: Sequence[Value], options: Keywords
@@ -45,6 +46,7 @@ class Derivatives:
         if pass_ is TRANSPOSE:
             options = self._untransposed(first, second, options)
             if position == 1:
+                assert self.resize is not None
                 shape = conv_output_shape(g.shape, self.shape_of(second), **_geometry(options))
                 first = self.resize(first, shape)
         shared, wanted = _shared(options), self.shape_of(operands[position])
