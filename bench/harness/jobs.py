@@ -46,6 +46,7 @@ class Host:
     library: str
     threads: int
     environment: tuple[tuple[str, str], ...] = ()
+    keeps_heap: bool = True  # If not, the allocator has its default settings.
 
 
 @dataclass(frozen=True)

@@ -15,13 +15,9 @@ from typing import IO, Any
 from bench import UsageError
 from bench.harness.jobs import Host
 
-_ENVIRONMENT = {
-    # These keep freed results in the heap. Otherwise every call would get fresh pages from the
-    # system, and the page faults could take longer than the call's own work.
-    "MALLOC_MMAP_THRESHOLD_": "1073741824",
-    "MALLOC_TRIM_THRESHOLD_": "4294967296",
-    "OPENBLAS_NUM_THREADS": "1",  # No row uses NumPy's BLAS threads, which would only spin.
-}
+# These keep freed results in the heap. Otherwise every call would get fresh pages from the system,
+# and the page faults could take longer than the call's own work.
+_KEEP_HEAP = {"MALLOC_MMAP_THRESHOLD_": "1073741824", "MALLOC_TRIM_THRESHOLD_": "4294967296"}
 _IMPORT_TIMEOUT = 180.0
 
 
@@ -37,7 +33,10 @@ class _Process:
     def __init__(self, host: Host, log: IO[bytes]) -> None:
         self._connection, theirs = multiprocessing.Pipe()
         root = str(Path(__file__).resolve().parents[2])
-        environment = {**os.environ, **_ENVIRONMENT, **dict(host.environment)}
+        environment = {name: value for name, value in os.environ.items() if name not in _KEEP_HEAP}
+        environment |= _KEEP_HEAP if host.keeps_heap else {}
+        environment["OPENBLAS_NUM_THREADS"] = "1"  # NumPy's BLAS threads would only spin.
+        environment |= dict(host.environment)
         environment["OMP_NUM_THREADS"] = str(host.threads)
         environment["PYTHONPATH"] = os.pathsep.join(filter(None, [root, os.getenv("PYTHONPATH")]))
         with theirs:

@@ -60,7 +60,7 @@ def broken_rows(trials: list[Trial], rows: list[Row]) -> list[str]:
         f"{row.full_name}: {contender.name}: {measurement.status}: {measurement.note}"
         for trial, row in zip(trials, rows, strict=False)
         for contender in trial.contenders
-        if contender.host.library == "fastconv"
+        if contender.host.library.startswith("fastconv")
         and (measurement := row.measurements[contender.name]).status not in ("ok", "unsupported")
     ]
 

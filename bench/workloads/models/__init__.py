@@ -1,0 +1,1 @@
+"""Whole networks of PyTorch and JAX, with and without fastconv beneath them."""
