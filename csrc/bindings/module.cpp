@@ -5,6 +5,7 @@
 #include "bindings/interpreter.hpp"
 #include "bindings/operation.hpp"
 #include "bindings/settings.hpp"
+#include "bindings/sweep.hpp"
 #include "bindings/tuning.hpp"
 
 PYBIND11_MODULE(_fastconv, module, pybind11::mod_gil_not_used()) {
@@ -14,4 +15,5 @@ PYBIND11_MODULE(_fastconv, module, pybind11::mod_gil_not_used()) {
   fastconv::bind_tuning(module);
   fastconv::bind_operation(module);
   fastconv::bind_foreign(module);
+  fastconv::bind_sweep(module);
 }

@@ -179,3 +179,24 @@ def tune(
 
 def poison_workspace(on: bool, /) -> None: ...
 def fma_loop(iterations: int, threads: int, /) -> float: ...
+def separable(
+    x: NDArray[Any],
+    passes: Sequence[tuple[int, NDArray[Any] | int, int, str]],
+    value: float,
+    out: NDArray[Any],
+    combine: str,
+    /,
+) -> bool:
+    """As in `_sweep`, for arrays that are aligned, in native byte order and apart in memory."""
+
+def stencil(
+    x: NDArray[Any],
+    weights: NDArray[Any],
+    places: Sequence[tuple[int, int]],
+    mode: str,
+    value: float,
+    out: NDArray[Any],
+    combine: str,
+    /,
+) -> bool:
+    """As in `_sweep`, for the same arrays as `separable`."""

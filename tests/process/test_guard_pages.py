@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 import fastconv
+from fastconv._sweep import separable, stencil
 from support.checks import assert_equal, check_exact
+from support.images import MODES, noise
 from support.layers import FORMATS, Layer, small_integers
 from support.passes import IMAGE_PASSES, bind
 from support.routes import cases, each_way
@@ -93,3 +95,25 @@ def test_a_last_filter_block_narrower_than_a_vector(way, l2, isa):
             check_guarded(bind(layer, name, small_integers(layer), algorithm=way.algorithm))
             if way.is_plain_sum:
                 check_exact(layer, [(name, way.algorithm)])
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
+@pytest.mark.parametrize(
+    "shape", [(1,), (37,), (5, 19), (35, 33), (7, 21, 3), (17, 3, 18)], ids=str
+)
+def test_a_sweep_stays_within_its_arrays(shape, dtype, isa):
+    x = noise(shape, dtype)
+    axes = range(x.ndim)
+
+    def sweep(x, mode, taps, out):
+        if taps is None:
+            assert stencil(x, np.ones((3,) * x.ndim), [(axis, 1) for axis in axes], mode, 1, out)
+        else:
+            assert separable(x, [(axis, taps, 2, mode) for axis in axes], 1, out)
+        return out
+
+    for mode, taps in zip(MODES, [None, 5, 60, np.full(7, 0.1), np.arange(-2.0, 3)], strict=True):
+        for side in SIDES:
+            for image in (guarded(x, side), guarded(x.T, side).T):
+                wanted = sweep(image.copy("K"), mode, taps, np.empty_like(x))
+                assert_equal(sweep(image, mode, taps, guarded(x, side)), wanted)

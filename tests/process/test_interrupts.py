@@ -4,10 +4,12 @@ import signal
 import time
 from functools import partial
 
+import numpy as np
 import pytest
 
 import fastconv
 from fastconv import _fastconv
+from fastconv._sweep import separable, stencil
 from support.checks import check_exact
 from support.layers import Layer, ones
 from support.machines import tuned
@@ -72,3 +74,15 @@ def test_a_long_sum_stops(layer, name, threads):
 def test_col2im_stops():
     call = partial(fastconv.col2im, ones(1, 999, 999, 201, 201, 1), (999, 999), 201, padding="same")
     assert seconds_to_stop(call) < PROMISED_SECONDS
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+def test_a_sweep_stops(dtype, threads):
+    fastconv.set_num_threads(threads)
+    x = np.broadcast_to(np.arange(4096, dtype=dtype), (4096, 4096))
+    out = np.empty(x.shape, dtype)
+    passes = [(axis, np.full(4001, 0.1), 2000, "wrap") for axis in (0, 1)]
+    dense = np.full((201, 201), 0.1), [(0, 100), (1, 100)], "wrap"
+    for call in (partial(separable, x, passes, 0, out), partial(stencil, x, *dense, 0, out)):
+        assert seconds_to_stop(call) < PROMISED_SECONDS * threads

@@ -1,0 +1,10 @@
+// Separable filters and stencils for Python.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+namespace fastconv {
+
+void bind_sweep(pybind11::module_& module);
+
+}  // namespace fastconv
