@@ -29,6 +29,7 @@ from ._problem.geometry import AxisGeometry, parse_geometries
 from ._problem.options import Options
 from ._problem.passes import BACKPROP_FILTER, BACKPROP_INPUT, CONV, TRANSPOSE, resolve
 from ._problem.records import Pass, Problem
+from ._sweep import AxisPass, separable, stencil
 from ._types import Array, Integers, Number, Padding, Pairs, Shape
 
 __all__ = [
@@ -39,6 +40,7 @@ __all__ = [
     "TRANSPOSE",
     "Array",
     "AxisGeometry",
+    "AxisPass",
     "Call",
     "DType",
     "Formats",
@@ -68,9 +70,11 @@ __all__ = [
     "per_axis",
     "plain",
     "resolve",
+    "separable",
     "settings_revision",
     "shape",
     "show",
     "spatial_rank",
+    "stencil",
     "weights_of",
 ]

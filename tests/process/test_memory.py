@@ -13,6 +13,7 @@ import pytest
 
 import fastconv
 from fastconv import _cache, _call, _fastconv
+from fastconv.compat.scipy import ndimage
 from support.checks import check_exact
 from support.layers import Layer, ones, small_integers
 from support.machines import MIB
@@ -203,3 +204,33 @@ def test_im2col_does_not_walk_over_padding():
     with capped(resource.RLIMIT_CPU, 30):
         columns = fastconv.im2col(np.ones((1, 1, 1), bool), 2**29 + 1, padding="same")
     assert columns[0, 0, 2**28 - 1 : 2**28 + 2, 0].tolist() == [False, True, False]
+
+
+def peak_growth(call):
+    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+    before = status("VmRSS")
+    call()
+    return status("VmHWM") - before
+
+
+@isolated
+def test_a_large_dense_kernel_needs_a_few_mib():
+    fastconv.set_num_threads(1)  # Each thread's scratch starts with a huge page of 2 MiB.
+    x, weights = np.ones((128, 128)), np.ones((91, 91))
+    assert peak_growth(lambda: ndimage.convolve(x, weights)) < 4 * MIB
+
+
+@isolated
+def test_a_sweep_makes_no_copy_of_the_image():
+    fastconv.set_num_threads(1)
+    _fastconv.poison_workspace(True)  # So that all scratch is resident.
+    x, out = np.ones((2, 2**25), np.uint8)
+    # The volume and the array of four axes take several sweeps each.
+    for shape, size in [
+        ((2**25,), 9),
+        ((4096, -1), 201),
+        ((256, 256, -1), 61),
+        ((64, 64, 64, -1), 3),
+    ]:
+        call = partial(ndimage.uniform_filter, x.reshape(shape), size, out.reshape(shape))
+        assert peak_growth(call) < 16 * MIB

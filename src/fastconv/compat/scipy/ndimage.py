@@ -1,0 +1,260 @@
+"""The linear filters of `scipy.ndimage`, with its signatures. SciPy itself is not needed.
+
+`output` is a dtype or an array, which may be the input. `mode` and `cval` say how the input goes on
+past its edges, and `origin` moves the filter. Integer results are truncated after each pass.
+"""
+
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from ..._inner import Array
+from .._shared.drop_in import drop_in
+from .._shared.windows import (
+    chosen_axes,
+    for_each_axis,
+    one_axis,
+    spread,
+)
+from . import _passes, _weights
+from ._images import (
+    as_image,
+    result_for,
+    run_passes,
+    run_terms,
+)
+
+__all__ = [
+    "convolve",
+    "convolve1d",
+    "correlate",
+    "correlate1d",
+    "gaussian_filter",
+    "gaussian_filter1d",
+    "gaussian_gradient_magnitude",
+    "gaussian_laplace",
+    "laplace",
+    "prewitt",
+    "sobel",
+    "uniform_filter",
+    "uniform_filter1d",
+]
+
+
+@drop_in("scipy.ndimage")
+def correlate(
+    input: ArrayLike,
+    weights: ArrayLike,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Array:
+    """Correlate with dense weights, which are conjugated if they are complex."""
+    return _weights.dense(input, weights, output, mode, cval, origin, axes, flip=False)
+
+
+@drop_in("scipy.ndimage")
+def convolve(
+    input: ArrayLike,
+    weights: ArrayLike,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Array:
+    """Convolve with dense weights."""
+    return _weights.dense(input, weights, output, mode, cval, origin, axes, flip=True)
+
+
+@drop_in("scipy.ndimage")
+def correlate1d(
+    input: ArrayLike,
+    weights: ArrayLike,
+    axis: int = -1,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    origin: Any = 0,
+) -> Array:
+    """Correlate along one axis. Complex weights are conjugated."""
+    return _weights.along_axis(input, weights, axis, output, mode, cval, origin, flip=False)
+
+
+@drop_in("scipy.ndimage")
+def convolve1d(
+    input: ArrayLike,
+    weights: ArrayLike,
+    axis: int = -1,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    origin: Any = 0,
+) -> Array:
+    """Convolve along one axis."""
+    return _weights.along_axis(input, weights, axis, output, mode, cval, origin, flip=True)
+
+
+@drop_in("scipy.ndimage")
+def gaussian_filter(
+    input: ArrayLike,
+    sigma: Any,
+    order: Any = 0,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    truncate: float = 4.0,
+    *,
+    radius: Any = None,
+    axes: Any = None,
+) -> Array:
+    """Smooth with a Gaussian, or its derivative of some order, cut off at `truncate` sigmas."""
+    x = as_image(input)
+    out = result_for(output, x, x.dtype.kind == "c")
+    chosen = chosen_axes(axes, x.ndim)
+    passes = _passes.gaussians(x.shape, chosen, sigma, order, mode, truncate, radius)
+    return run_passes(x, passes, cval, out)
+
+
+@drop_in("scipy.ndimage")
+def gaussian_filter1d(
+    input: ArrayLike,
+    sigma: float,
+    axis: int = -1,
+    order: int = 0,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    truncate: float = 4.0,
+    *,
+    radius: int | None = None,
+) -> Array:
+    """`gaussian_filter` along one axis."""
+    x = as_image(input)
+    out = result_for(output, x, x.dtype.kind == "c", promote=True)
+    only = _passes.gaussian(x.shape, one_axis(axis, x.ndim), sigma, order, mode, truncate, radius)
+    return run_passes(x, [only], cval, out)
+
+
+@drop_in("scipy.ndimage")
+def gaussian_laplace(
+    input: ArrayLike,
+    sigma: Any,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    *,
+    axes: Any = None,
+    **kwargs: Any,
+) -> Array:
+    """The sum of a Gaussian's second derivatives. Also takes `truncate` and `radius`."""
+    x = as_image(input)
+    chosen = chosen_axes(axes, x.ndim)
+    sigmas = spread(for_each_axis(sigma, len(chosen), "sigma"), chosen, x.ndim, 0)
+    out = result_for(output, x, x.dtype.kind == "c")
+    return run_terms(x, _passes.derivatives(x.shape, chosen, sigmas, 2, mode, **kwargs), cval, out)
+
+
+@drop_in("scipy.ndimage")
+def gaussian_gradient_magnitude(
+    input: ArrayLike,
+    sigma: Any,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    *,
+    axes: Any = None,
+    **kwargs: Any,
+) -> Array:
+    """The length of the gradient after a Gaussian, which smooths every axis whatever `axes` is."""
+    x = as_image(input)
+    out = result_for(output, x, x.dtype.kind == "c")
+    terms = _passes.derivatives(x.shape, chosen_axes(axes, x.ndim), sigma, 1, mode, **kwargs)
+    return run_terms(x, terms, cval, out, norm=True)
+
+
+@drop_in("scipy.ndimage")
+def uniform_filter(
+    input: ArrayLike,
+    size: Any = 3,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Array:
+    """The mean over a box."""
+    x = as_image(input)
+    out = result_for(output, x, x.dtype.kind == "c", promote=True)
+    passes = _passes.boxes(x.shape, chosen_axes(axes, x.ndim), size, origin, mode)
+    return run_passes(x, passes, cval, out)
+
+
+@drop_in("scipy.ndimage")
+def uniform_filter1d(
+    input: ArrayLike,
+    size: int,
+    axis: int = -1,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    origin: Any = 0,
+) -> Array:
+    """The mean of `size` neighbours along one axis."""
+    x = as_image(input)
+    only = _passes.box(x.shape, one_axis(axis, x.ndim), size, origin, mode)
+    return run_passes(x, [only], cval, result_for(output, x, x.dtype.kind == "c", promote=True))
+
+
+@drop_in("scipy.ndimage")
+def sobel(
+    input: ArrayLike, axis: int = -1, output: Any = None, mode: Any = "reflect", cval: Any = 0.0
+) -> Array:
+    """The central difference along `axis`, smoothed with (1, 2, 1) along every other."""
+    return _edges(input, axis, output, mode, cval, _passes.SOBEL_SMOOTHING)
+
+
+@drop_in("scipy.ndimage")
+def prewitt(
+    input: ArrayLike, axis: int = -1, output: Any = None, mode: Any = "reflect", cval: Any = 0.0
+) -> Array:
+    """The central difference along `axis`, smoothed with (1, 1, 1) along every other."""
+    return _edges(input, axis, output, mode, cval, _passes.PREWITT_SMOOTHING)
+
+
+@drop_in("scipy.ndimage")
+def laplace(
+    input: ArrayLike,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    *,
+    axes: Any = None,
+) -> Array:
+    """The sum of the second differences along each axis."""
+    x = as_image(input)
+    out = result_for(output, x, x.dtype.kind == "c")
+    chosen = chosen_axes(axes, x.ndim)
+    modes = for_each_axis(mode, len(chosen), "mode") if chosen else []
+    terms = [
+        [_passes.centred(axis, _passes.SECOND_DIFFERENCE, own)]
+        for axis, own in zip(chosen, modes, strict=True)
+    ]
+    return run_terms(x, terms, cval, out)
+
+
+def _edges(input: Any, axis: Any, output: Any, mode: Any, cval: Any, smoothing: Array) -> Array:
+    x = as_image(input)
+    axis = one_axis(axis, x.ndim)
+    out = result_for(output, x, x.dtype.kind == "c")
+    modes = for_each_axis(mode, x.ndim, "mode")
+    passes = [_passes.centred(axis, _passes.DIFFERENCE, modes[axis])]
+    for other in range(x.ndim):
+        if other != axis:
+            passes.append(_passes.centred(other, smoothing, modes[other]))
+    return run_passes(x, passes, cval, out)
