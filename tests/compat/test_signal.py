@@ -128,10 +128,10 @@ def test_large_kernels_in_either_place(mode, dtype, shapes):
 
 
 @pytest.mark.parametrize("dtype", "?BhiqQ")
-@pytest.mark.parametrize("bits", [7, 16, 24, 63])
+@pytest.mark.parametrize("bits", [7, 17, 24, 63])
 def test_integers_are_exact_and_wrap(dtype, bits):
     random = np.random.default_rng(5)
-    a, b = (random.integers(0, 2**bits, n).astype(dtype) for n in (6000, 3000))
+    a, b = (random.integers(-(2**bits) // 8, 2**bits, n).astype(dtype) for n in (6000, 3000))
     if dtype == "?":
         a, b = (random.random(n) < 0.01 for n in (6000, 3000))
     assert_same(own(signal.convolve)(a, b), np.convolve(a, b))
@@ -145,6 +145,12 @@ def test_the_two_axis_functions(name):
     for arguments in [(), ("same", "symm"), ("valid",), ("full", "fill", 2)]:
         expected = getattr(scipy.signal, name)(a, b, *arguments)
         assert_same(own(getattr(signal, name))(a, b, *arguments), expected)
+
+
+def test_unaligned_operands():
+    a, v = (np.zeros(8 * n + 1, np.uint8)[1:].view(float) for n in (9, 4))
+    a[:], v[:] = range(9), range(4)
+    assert_same(own(numpy_front.convolve)(a, v), np.convolve(a, v))
 
 
 def test_lists_scalars_and_empty_operands():

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ..._inner import Array, DType
-from .signals import Part, flipped, layout_of, run
+from .signals import Layout, Part, flipped, layout_of, run
 
 _INT32, _INT64, _FLOAT64 = map(np.dtype, (np.int32, np.int64, np.float64))
 
@@ -18,6 +18,8 @@ _LEAST_FFT_TAPS = 64
 # An FFT's error in float64 is a few times 2**-53 of the largest possible sum. Below this bound it
 # is far under a half, so rounding gives the exact integer.
 _EXACT_UNDER_FFT = 2**46
+# Larger integers take several FFTs, which beat the plain sum from about this many taps on a Zen 5.
+_LEAST_SPLIT_TAPS = 2048
 # Each huge tap costs a pass over the result, and this many about as much as SciPy's whole FFT.
 _MOST_HUGE_TAPS = 8
 
@@ -41,14 +43,33 @@ def convolution(
     fft = fft and w.size >= _LEAST_FFT_TAPS
     if dtype.kind in "fc":
         return _inexact(x, w, part, dtype, fft)
-    if fft and _peak(x) * _peak(w) * w.size < _EXACT_UNDER_FFT:
+    if fft and (w.size >= _LEAST_SPLIT_TAPS or _peak(x) * _peak(w) * w.size < _EXACT_UNDER_FFT):
         layout = layout_of(x, w, part, _FLOAT64, True)
         if layout.call.operation.algorithm == "fft":
-            sums = run(layout, x, w, part)
-            return np.rint(sums, out=sums).astype(_INT64).astype(dtype, copy=False)
+            return _integers_by_fft(layout, x, w, part).astype(dtype, copy=False)
     # Sums that wrap have the same low bits in any wider type, with or without a sign.
     layout = layout_of(x, w, part, _INT64 if dtype.itemsize == 8 else _INT32, False)
     return run(layout, x, w, part).astype(dtype, copy=False)
+
+
+def _integers_by_fft(layout: Layout, x: Array, w: Array, part: Part) -> Array:
+    """Exact sums that wrap in int64. Large integers are split into their high and low bits."""
+    x_peak, w_peak = _peak(x), _peak(w)
+    if x_peak * w_peak * w.size < _EXACT_UNDER_FFT:
+        sums = run(layout, x, w, part)
+        return np.rint(sums, out=sums).astype(_INT64)
+    bits = max(x_peak, w_peak).bit_length() // 2
+    if x_peak >= w_peak:
+        high, low = (_integers_by_fft(layout, half, w, part) for half in _halves(x, bits))
+    else:
+        high, low = (_integers_by_fft(layout, x, half, part) for half in _halves(w, bits))
+    high <<= bits
+    high += low
+    return high
+
+
+def _halves(array: Array, bits: int) -> tuple[Array, Array]:
+    return array >> bits, array & (2**bits - 1)
 
 
 def _peak(array: Array) -> int:

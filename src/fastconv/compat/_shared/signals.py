@@ -61,9 +61,13 @@ def run(layout: Layout, x: Array, w: Array, part: Part) -> Array:
     if order is not None:
         x, w = x.transpose(order), w.transpose(order)
     x_dtype, w_dtype = call.operand_dtypes
-    x = x.astype(x_dtype, copy=not x.flags.aligned).reshape(x_shape)
-    w = w.astype(w_dtype, copy=not w.flags.aligned).reshape(w_shape)
-    call.operation.run(x, w, result.reshape(call.shape), None, None)
+    if x.dtype is not x_dtype or not x.flags.aligned:
+        x = x.astype(x_dtype, copy=not x.flags.aligned)
+    if w.dtype is not w_dtype or not w.flags.aligned:
+        w = w.astype(w_dtype, copy=not w.flags.aligned)
+    call.operation.run(
+        x.reshape(x_shape), w.reshape(w_shape), result.reshape(call.shape), None, None
+    )
     if order is None:
         return result
     permuted = result.reshape([part.shape[axis] for axis in order])
