@@ -11,6 +11,7 @@ import pydoc
 import signal
 import sys
 import types
+import weakref
 from unittest import mock
 
 import cloudpickle
@@ -37,6 +38,14 @@ IMAGE, KERNEL = whole_numbers(RANDOM, (300, 300)), whole_numbers(RANDOM, (5, 5))
 
 def originals_are_in_place():
     return all(getattr(*place) is own for place, own in zip(FUNCTIONS, ORIGINALS, strict=True))
+
+
+def weak_key(function):
+    """How a table that holds functions weakly where it can, as Numba's does, looks one up."""
+    try:
+        return weakref.ref(function)
+    except TypeError:
+        return function
 
 
 @pytest.fixture(autouse=True)
@@ -88,6 +97,7 @@ def test_a_switched_function_passes_for_the_original(module, name):
         assert inspect.getfullargspec(switched).args == list(inspect.signature(original).parameters)
         assert f"{name}{inspect.signature(original)}" in pydoc.plain(pydoc.render_doc(switched))
         assert {original: 1}[switched] == {switched: 1}[original]
+        assert {weak_key(original): 1}[weak_key(switched)]
         assert copy.deepcopy(switched) is switched
         for function in (switched, original):
             for dumps in (pickle.dumps, cloudpickle.dumps):

@@ -47,7 +47,7 @@ class StandIn:
     """
 
     # Slots are not in __dict__, which holds what the original's does.
-    __slots__ = ("__dict__", "__weakref__", "_fronts", "_objection", "_path", "_setting", "_tally")
+    __slots__ = ("__dict__", "_fronts", "_objection", "_path", "_setting", "_tally")
     __wrapped__: Function
 
     def __init__(self, module: ModuleType, replacement: Replacement, setting: Setting) -> None:

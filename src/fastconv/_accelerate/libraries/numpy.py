@@ -30,7 +30,7 @@ _LEAST_WORK = 1_000_000
 _UNROLLED_TAPS = 11
 _WORK_OF_A_CALL = 100
 # BLAS reads memory as fast as the core does, so a few long sums leave nothing to gain.
-_LEAST_RESULTS = 16
+LEAST_RESULTS = 16
 
 _SEQUENCES = (ndarray, list, tuple)
 _NO_OVERRIDE = ndarray.__array_function__
@@ -77,7 +77,7 @@ def _objection(default_mode: str) -> Objection:
         mode = args[2] if len(args) > 2 else kwargs.get("mode", default_mode)
         if type(mode) is str and mode == "valid":
             results -= taps - 1
-        return TOO_SMALL if results < _LEAST_RESULTS or results * work < _LEAST_WORK else None
+        return TOO_SMALL if results < LEAST_RESULTS or results * work < _LEAST_WORK else None
 
     return objection
 
@@ -87,6 +87,10 @@ class _Dispatching(StandIn):
 
     The original would name itself, and fail an override that asks `func is np.convolve`.
     """
+
+    # Like the original, it takes no weak references. Numba's table of functions would otherwise
+    # look for it under a different key.
+    __slots__ = ()
 
     def call_override(self, args: Arguments, kwargs: Keywords) -> Any:
         a, v = _operands(args, kwargs)

@@ -22,6 +22,7 @@ from ..stand_in import (
     StandIn,
     put_in_place,
 )
+from .numpy import LEAST_RESULTS
 
 MODULES = ("scipy.signal",)
 
@@ -30,13 +31,19 @@ MODULES = ("scipy.signal",)
 # Zen 5. On one axis it has NumPy's loops, which are far quicker than its own.
 _LEAST_PRODUCTS = 25_000
 _LEAST_PRODUCTS_ON_ONE_AXIS = 500_000
-# Below this, a filter's checks take the front about as long as the whole call takes SciPy.
+# An image filter needs no plan. Here the cheapest, three taps on one axis, ties with SciPy's.
 _LEAST_PIXELS = 1024
 
 # The core transforms a kernel in pieces that fit its cache, and SciPy all at once. In float64 on
 # two Zen 5 cores SciPy is ahead from about this many taps, and on one axis from ten times as many.
 _MOST_FFT_TAPS = {"full": 100_000, "same": 200_000, "valid": 1_000_000}
 _HUGE_KERNEL = "a kernel so large that one whole FFT is faster"
+
+
+class _PlainFunction(StandIn):
+    """Takes weak references, as SciPy's functions do."""
+
+    __slots__ = ("__weakref__",)
 
 
 def install(module: ModuleType, setting: Setting) -> Undo:
@@ -47,7 +54,7 @@ def install(module: ModuleType, setting: Setting) -> Undo:
         else _signal_function(front, setting)
         for front in (getattr(fronts, name) for name in fronts.__all__)
     ]
-    return put_in_place(module, [StandIn(module, one, setting) for one in replacements])
+    return put_in_place(module, [_PlainFunction(module, one, setting) for one in replacements])
 
 
 def _image_objection(args: Arguments, kwargs: Keywords) -> str | None:
@@ -75,11 +82,13 @@ def _signal_function(front: Any, setting: Setting) -> Replacement:
             return TOO_SMALL
         method = "fft" if is_fft else "direct"
         if has_method:
-            method = args[3] if len(args) > 3 else kwargs.get("method", "auto")
-        if method == "fft" or method == setting.algorithm == "auto":
-            mode = args[2] if len(args) > 2 else kwargs.get("mode", "full")
-            return _HUGE_KERNEL if _is_huge(first, second, mode) else None
-        return None
+            method = str(args[3] if len(args) > 3 else kwargs.get("method", "auto"))
+        mode = str(args[2] if len(args) > 2 else kwargs.get("mode", "full"))
+        few_results = mode == "valid" and abs(first.size - second.size) + 1 < LEAST_RESULTS
+        if few_results and first.ndim == 1 and method != "fft":  # SciPy gives these to NumPy.
+            return TOO_SMALL
+        allows_fft = method == "fft" or method == setting.algorithm == "auto"
+        return _HUGE_KERNEL if allows_fft and _is_huge(first, second, mode) else None
 
     direct = _without_unnamed_fft(front.__wrapped__) if has_method else None
     return Replacement(front, objection, direct)
@@ -94,11 +103,11 @@ def _objection_to_lists(first: object, second: object) -> str | None:
     return TOO_SMALL if data.size * len(kernel) < least else None
 
 
-def _is_huge(first: Array, second: Array, mode: object) -> bool:
+def _is_huge(first: Array, second: Array, mode: str) -> bool:
     taps = min(first.size, second.size)
-    if str(mode) == "valid":  # Few results need few of the pieces.
+    if mode == "valid":  # Few results need few of the pieces.
         taps = min(taps, abs(first.size - second.size))
-    return taps > _MOST_FFT_TAPS.get(str(mode), taps) * (10 if first.ndim == 1 else 1)
+    return taps > _MOST_FFT_TAPS.get(mode, taps) * (10 if first.ndim == 1 else 1)
 
 
 def _without_unnamed_fft(front: Function) -> Function:
