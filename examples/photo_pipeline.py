@@ -16,7 +16,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
-from skimage import data, feature, filters, metrics, morphology, restoration, transform
+from skimage.data import camera
+from skimage.feature import corner_harris, corner_peaks
+from skimage.filters import correlate_sparse, gaussian, sobel
+from skimage.metrics import structural_similarity
+from skimage.morphology import disk
+from skimage.restoration import richardson_lucy
+from skimage.transform import resize
 
 Pixels = NDArray[np.float32]
 
@@ -35,20 +41,20 @@ def analyse(blurred: Pixels, lens: Pixels, truth: Pixels) -> tuple[Pixels, Pixel
     # The margin keeps the ringing from the picture's edges outside it.
     margin = 8 * RADIUS
     framed = np.pad(blurred, margin, "symmetric")
-    restored = timed(restoration.richardson_lucy, framed, lens, num_iter=30)
+    restored = timed(richardson_lucy, framed, lens, num_iter=30)
     restored = restored[margin:-margin, margin:-margin]
-    smooth = timed(filters.gaussian, restored, sigma=2)
-    edges = timed(filters.sobel, smooth)
-    corners = timed(feature.corner_harris, smooth, sigma=4)
-    similarity = timed(metrics.structural_similarity, restored, truth, data_range=1)
+    smooth = timed(gaussian, restored, sigma=2)
+    edges = timed(sobel, smooth)
+    corners = timed(corner_harris, smooth, sigma=4)
+    similarity = timed(structural_similarity, restored, truth, data_range=1)
     return restored, edges, corners, similarity
 
 
 def save(panels: list[Pixels], corners: Pixels, path: Path) -> None:
     """The panels side by side, with the strongest corners marked in red on the last."""
-    small = [transform.resize(panel, (PANEL, PANEL)).clip(0, 1) for panel in panels]
+    small = [resize(panel, (PANEL, PANEL)).clip(0, 1) for panel in panels]
     strip = np.dstack([np.hstack(small)] * 3)
-    peaks = feature.corner_peaks(corners, min_distance=len(corners) // 50, num_peaks=60)
+    peaks = corner_peaks(corners, min_distance=len(corners) // 50, num_peaks=60)
     for row, column in peaks * PANEL // len(corners):
         strip[:, -PANEL:][row - 2 : row + 3, column - 2 : column + 3] = 1, 0, 0
     Image.fromarray(np.rint(255 * strip).astype(np.uint8)).save(path)
@@ -60,10 +66,10 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=Path("photo_pipeline.png"))
     arguments = parser.parse_args()
 
-    truth = transform.resize(data.camera().astype(np.float32) / 255, (arguments.size,) * 2)
-    lens = morphology.disk(RADIUS, np.float32)
+    truth = resize(camera().astype(np.float32) / 255, (arguments.size,) * 2)
+    lens = disk(RADIUS, np.float32)
     lens /= lens.sum()
-    blurred = filters.correlate_sparse(truth, lens)
+    blurred = correlate_sparse(truth, lens)
 
     restored, edges, corners, similarity = timed(analyse, blurred, lens, truth)
     print(f"Similarity to the original: {similarity:.4f}")

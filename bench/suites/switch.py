@@ -9,7 +9,7 @@ from bench.report.results import Comparison
 from bench.workloads.pictures import FUNCTIONS, PictureJob
 
 _DTYPES = ("float32", "float64")
-_LEAST_SIDE = 128  # The template is cut from the picture.
+_LEAST_SIDE = 256  # The template is cut from the picture.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

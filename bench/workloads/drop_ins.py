@@ -104,7 +104,7 @@ class DropInJob:
 
     def prepare(self) -> Prepared:
         call = libraries.load(self.library).prepare_drop_in(self.case, self.way)
-        return Prepared(call, self._read, note=self.way)
+        return Prepared(call, self._read)
 
     def expected(self) -> Array:
         return _expected(self.case)

@@ -21,7 +21,7 @@ FUNCTIONS: dict[str, tuple[str, Callable[[Array], dict[str, Any]]]] = {
     "gabor": ("filters", lambda _: {"frequency": 0.4}),
     "corner_harris": ("feature", lambda _: {}),
     "structure_tensor": ("feature", lambda _: {"sigma": 1.5}),
-    "match_template": ("feature", lambda picture: {"template": picture[40:71, 60:91]}),
+    "match_template": ("feature", lambda picture: {"template": picture[130:161, 205:236]}),
     "structural_similarity": (
         "metrics",
         lambda picture: {"im2": np.sqrt(picture), "data_range": 1, "full": True},
