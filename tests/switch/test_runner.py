@@ -4,8 +4,11 @@ import py_compile
 import re
 import textwrap
 
+import numpy as np
 import pytest
+from PIL import Image
 
+from support import ROOT
 from support.processes import python
 
 RUNNER = ("-m", "fastconv.run")
@@ -110,3 +113,15 @@ def test_bad_usage(arguments, message):
     result = python(*RUNNER, *arguments, check=False)
     assert result.returncode == 2
     assert message in result.stderr
+
+
+def test_the_example_draws_the_same_picture_both_ways(tmp_path):
+    example, pictures = ROOT / "examples/photo_pipeline.py", []
+    assert "import fastconv" not in example.read_text()
+    for runner in ((), (*RUNNER, "--report")):
+        result = python(*runner, example, "--size", 200, cwd=tmp_path)
+        with Image.open(tmp_path / "photo_pipeline.png") as picture:
+            pictures.append(np.array(picture, int))
+    assert re.search(r"scipy.signal.convolve +60 ", result.stderr)
+    assert pictures[0].shape == (512, 3 * 512, 3)
+    assert np.abs(pictures[0] - pictures[1]).max() <= 1

@@ -24,7 +24,7 @@ from ..stand_in import (
 )
 from .numpy import LEAST_RESULTS
 
-MODULES = ("scipy.signal",)
+MODULES = ("scipy.signal", "scipy.ndimage")
 
 # The first call with new shapes spends about 0.3 ms on its plan, and a program's shapes may never
 # repeat. So a convolution is taken only from the products that SciPy needs about 0.1 ms for, on a

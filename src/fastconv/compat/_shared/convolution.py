@@ -9,7 +9,8 @@ import math
 import numpy as np
 
 from ..._inner import Array, DType
-from .signals import Layout, Part, flipped, layout_of, run
+from .signals import Layout, Part, layout_of, run
+from .windows import flipped
 
 _INT32, _INT64, _FLOAT64 = map(np.dtype, (np.int32, np.int64, np.float64))
 

@@ -15,7 +15,6 @@ from ..._inner import CONV, Array, Call, DType, Options, Shape, check, settings_
 from .drop_in import Declined
 
 _MOST_SUMMED_AXES = 3
-_BACKWARDS = slice(None, None, -1)
 # A layout is about 1 KiB, beside a plan that the package's own cache also holds.
 _CACHED_LAYOUTS = 1024
 
@@ -38,10 +37,6 @@ class Layout(NamedTuple):
         Shape | None
     )  # of the axes: batch, groups, filters, summed. None if they stay as they are
     shapes: tuple[Shape, Shape]  # of the operands as the core takes them
-
-
-def flipped(array: Array) -> Array:
-    return array[(_BACKWARDS,) * array.ndim]
 
 
 def layout_of(x: Array, w: Array, part: Part, dtype: DType, fft: bool) -> Layout:

@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ... import conv
 from ..._inner import Array, DType, Pairs, as_array, choice, is_numpys_own, native, plain, show
 from .._shared.operands import apply_in_dtype
+from .._shared.windows import flipped
 
 _MODES = ("full", "same", "valid")
 # SciPy's words for a boundary, and np.pad's.
@@ -46,10 +47,10 @@ def filter_2d(
         image, kernel = kernel, image
     image, kernel = image.astype(dtype, copy=False), kernel.astype(dtype, copy=False)
     # Conjugating after the swap is SciPy's behaviour, though it disagrees with mode="full".
-    kernel = kernel[::-1, ::-1] if flip else kernel.conj()
+    kernel = flipped(kernel) if flip else kernel.conj()
     pads = tuple(_pads(taps, mode, flip) for taps in kernel.shape)
     result = _correlate(image, kernel, pads, boundary, fill)
-    return result[::-1, ::-1].copy() if swap and not flip else result
+    return flipped(result).copy() if swap and not flip else result
 
 
 def _covers(first: Array, second: Array) -> bool:
