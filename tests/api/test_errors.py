@@ -35,7 +35,7 @@ VALUE_ERRORS = [
     (partial(forward, filter_format="OIW"), "an order of the letters HWIO"),
     (partial(forward, filter_format="HHIO"), "got 'HHIO'"),
     (partial(forward, activation="tanh"), "None, 'relu', 'relu6', got 'tanh'"),
-    (partial(forward, algorithm="fft"), "algorithm must be one of 'auto', 'direct'"),
+    (partial(forward, algorithm="fastest"), "algorithm must be one of 'auto', 'direct'"),
     (partial(forward, algorithm="col2im"), "col2im"),
     (partial(conv_backprop_filter, DY, X, W.shape, algorithm="col2im_shards"), "col2im"),
     (partial(forward, ones(4)), "bias must have shape (6,)"),
