@@ -27,6 +27,15 @@ inline Extents chunk_of_products(const Tensor& filter, Index most_products, Inde
   return chunk;
 }
 
+// How many of a chunk's taps reach one result of a transposed correlation.
+inline Index taps_per_result(const Correlation& transposed, const Extents& chunk) {
+  Index taps = 1;
+  for (const Axis axis : kSpatialAxes) {
+    taps *= ceil_divide(chunk[axis], transposed.sampling[axis].tap_period());
+  }
+  return taps;
+}
+
 // Halves the taps of a chunk, outermost axis first, for as long as `too_large()` holds.
 template <typename Condition>
 void shrink_taps(const Tensor& filter, Extents& chunk, const Condition& too_large) {

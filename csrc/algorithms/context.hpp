@@ -15,6 +15,14 @@ struct Machine {
   CacheSizes caches;
   int threads;
   const Prices* prices = &kDefaultPrices;
+  // Kernels with vectors half as wide, which few channels or short rows fill better. Null if none.
+  const KernelTable* narrow_table = nullptr;
+  const Prices* narrow_prices = nullptr;
+
+  // The machine with the kernels that a schedule uses.
+  Machine as_used(bool has_narrow_vectors) const {
+    return has_narrow_vectors ? Machine{narrow_table, caches, threads, narrow_prices} : *this;
+  }
 };
 
 // What stays the same for all parts of a call.
@@ -50,6 +58,12 @@ struct Scenario {
         filter_is_packed(problem.filter_is_packed),
         machine(target) {}
 
+  Scenario as_used(bool has_narrow_vectors) const {
+    Scenario used = *this;
+    used.machine = machine.as_used(has_narrow_vectors);
+    return used;
+  }
+
   DataType accumulator() const { return accumulator_type(correlation.output.type); }
   bool is_complex() const { return correlation.input.is_complex || correlation.filter.is_complex; }
   Index lanes() const { return machine.table->by_type[static_cast<int>(accumulator())].lanes; }
@@ -65,6 +79,12 @@ struct Scenario {
 
   // With more channels than this on both sides a GEMM always wins, so other methods are not tried.
   bool has_few_channels() const { return fewer_channels() <= 16; }
+
+  // One image has too few pixels for more than two bands of a register tile.
+  bool has_tiny_images() const {
+    return std::min(product(correlation.input.size, kSpatialAxes),
+                    product(correlation.output.size, kSpatialAxes)) <= 12;
+  }
 
   // How many sums L1 holds. Apple's 128 KiB count as 64, since no larger chunks have been timed.
   Index level1_elements() const {

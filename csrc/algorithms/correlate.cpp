@@ -3,6 +3,7 @@
 #include <atomic>
 #include <optional>
 
+#include "algorithms/chunks.hpp"
 #include "algorithms/constant_output.hpp"
 #include "algorithms/filter_blocks.hpp"
 #include "algorithms/repair.hpp"
@@ -21,15 +22,15 @@ AxisOrder task_order(const Tensor& output) {
 }
 
 // The chunks that are summed straight into one buffer. A method that scatters adds once a tap.
-Index chunks_per_series(const Schedule& schedule) {
-  const Index additions =
-      schedule.method->traits.scatters ? product(schedule.chunk, kSpatialAxes) : 1;
+Index chunks_per_series(const Schedule& schedule, const Correlation& part) {
+  const Index additions = part.transposed ? taps_per_result(part, schedule.chunk) : 1;
   return std::max<Index>(1, kLongestSeries / additions);
 }
 
 // How many levels the tree of a part's sums has above its series. Each needs a buffer.
 Index tree_levels(const Schedule& schedule, const Correlation& part) {
-  const Index series = ceil_divide(chunks_of(part, schedule).count(), chunks_per_series(schedule));
+  const Index series =
+      ceil_divide(chunks_of(part, schedule).count(), chunks_per_series(schedule, part));
   Index levels = 0;
   for (Index covered = 1; covered < series; covered *= kLongestSeries) ++levels;
   return levels;
@@ -61,7 +62,7 @@ class Driver {
 
   bool run() {
     std::optional<SharedBuffer> buffer;
-    if (packed_ == nullptr && schedule_.pack_ahead) {
+    if (packed_ == nullptr && schedule_.filter_source == FilterSource::kPackedAhead) {
       slots_.pack_all(team_, buffer.emplace(slots_.bytes()).data());
       packed_ = buffer->data();
     }
@@ -194,7 +195,8 @@ class Driver {
   void sum_chunks(const Sums& sums) {
     const Correlation& part = sums.part;
     const Range all{0, chunks_of(part, schedule_).count()};
-    if (all.count <= chunks_per_series(schedule_)) return sum_series(sums, all, call_.activation);
+    if (all.count <= chunks_per_series(schedule_, sums.part))
+      return sum_series(sums, all, call_.activation);
     const Layout layout = method_.output_layout(context_, part.output.size);
     sum_tree(sums, all, layout);
     // An activation would hide an infinity that the repair has to find.
@@ -207,7 +209,7 @@ class Driver {
 
   // The output is in scratch memory, in the given layout.
   void sum_tree(const Sums& sums, const Range& chunks, const Layout& layout) {
-    Index branch = chunks_per_series(schedule_);
+    Index branch = chunks_per_series(schedule_, sums.part);
     if (chunks.count <= branch) return sum_series(sums, chunks, Activation::kNone);
     while (branch * kLongestSeries < chunks.count) branch *= kLongestSeries;
     sum_tree(sums, {chunks.first, branch}, layout);
@@ -315,6 +317,7 @@ TaskWork correlation_work(const Context& context, const Correlation& correlation
   task.packing.add_scratch(block_bytes + kCacheLineBytes);
   task.packed_bytes = block_bytes * blocks;
   task.block_bytes = block_bytes;
+  task.unpacked_slowdown = method.unpacked_slowdown(context, block.filter);
   return task;
 }
 

@@ -32,6 +32,7 @@ struct TaskWork {
   Work packing;
   double packed_bytes = 0;
   double block_bytes = 0;  // Of one block of that packed filter.
+  std::optional<double> unpacked_slowdown;
 };
 TaskWork correlation_work(const Context& context, const Correlation& correlation);
 

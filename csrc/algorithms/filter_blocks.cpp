@@ -90,9 +90,24 @@ Index FilterBlocks::count() const {
   return ceil_divide(part_.filter.size[kFilterOutput], context_.schedule.filter_block);
 }
 
+Range FilterBlocks::outputs(Index index) const {
+  return block_range(part_.filter.size[kFilterOutput], context_.schedule.filter_block, index);
+}
+
+Tensor FilterBlocks::tensor(Index index) const {
+  const Method& method = context_.method();
+  if (!packed_ahead() && context_.schedule.filter_source == FilterSource::kInPlace) {
+    const Tensor unpacked = part_.filter.slice(kFilterOutput, outputs(index));
+    if (method.unpacked_slowdown(context_, unpacked)) return unpacked;
+  }
+  const Block block = (*this)[index];
+  // Methods only read it.
+  return method.filter_layout(context_, block.size).at(const_cast<std::byte*>(block.data));
+}
+
 FilterBlocks::Block FilterBlocks::operator[](Index index) const {
   Extents size = part_.filter.size;
-  const Range outputs = block_range(size[kFilterOutput], context_.schedule.filter_block, index);
+  const Range outputs = this->outputs(index);
   size[kFilterOutput] = outputs.count;
   if (packed_ahead()) return {outputs, size, packed_ + index * slot_bytes_};
   Correlation block = part_;

@@ -54,6 +54,9 @@ class FilterBlocks {
 
   Index count() const;
   Block operator[](Index index) const;
+  // The same block in filter_layout(), or where it lies if the schedule and the method allow.
+  Tensor tensor(Index index) const;
+  Range outputs(Index index) const;
   // Whether the blocks come from far away and follow each other in memory.
   bool packed_ahead() const { return buffer_ == nullptr; }
 

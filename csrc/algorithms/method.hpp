@@ -107,6 +107,10 @@ class Method {
   virtual Index packed_bytes(const Context& context, const Correlation& part) const;
   virtual void pack(const Context& context, const Correlation& part, std::byte* packed) const;
   virtual Work packing_work(const Context& context, const Correlation& part) const;
+  // If compute() can read a filter unpacked, how many times as long it then takes.
+  virtual std::optional<double> unpacked_slowdown(const Context&, const Tensor& /*filter*/) const {
+    return std::nullopt;
+  }
 
   // Whether compute() can write to such an output, and the layout that stands in if not.
   virtual bool accepts(const Context& context, const Tensor& output) const = 0;

@@ -26,6 +26,11 @@ struct Prices {
   // layers of a network, and only half of the wait for it is hidden.
   double shared_byte = 1.0 / 12;
   double cold_byte = 1.0 / 8;
+  // For each task that reads a filter which does not stay in L2. Packing hides a part of that.
+  double fetched_byte = 1.0 / 32;
+  double fetched_share_when_packing = 0.1;
+  // For each task that reads the filter where it lies.
+  double unpacked_byte = 1.0 / 64;
 
   // Cycles to slice a problem for one task, and to hand tasks to workers that are still spinning.
   double task = 500;
@@ -55,6 +60,10 @@ struct Prices {
     double moves_per_result_vector = 0.5;
     double moves_per_ragged_row = 5;
     double calls_per_product = 0.25;
+    // An unpacked filter is not aligned, and its rows may crowd into a few sets of the cache.
+    double slowdown_of_unpacked_vectors = 0.15;
+    double slowdown_of_unpacked_scalars = 0.03;
+    double slowdown_of_crowded_rows = 0.2;
   } gemm;
 
   struct Dot {
@@ -63,7 +72,7 @@ struct Prices {
     double multiplies_per_vector = 1.15;
     // Each result ends with a sum across its lanes.
     double moves_per_result = 4;
-    Index taps_per_move = 8;
+    double moves_per_tap = 1.0 / 8;
   } dot;
 
   struct Slide {

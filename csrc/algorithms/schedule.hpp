@@ -9,10 +9,18 @@ class Method;
 
 constexpr Extents kOnes = {1, 1, 1, 1, 1, 1};
 
+// How the kernels get the filter.
+enum class FilterSource {
+  kPackedAhead,   // Packed once for all tasks.
+  kPackedByTask,  // Packed by each task, block by block.
+  kInPlace,       // Read where it lies, if the array allows, and else packed by each task.
+};
+
 // docs/architecture.md defines block, chunk, tile, lattice, split and shard, with a picture.
 struct Schedule {
   // These decide the order of every sum, and so the bits of the result.
   const Method* method = nullptr;
+  bool has_narrow_vectors = false;
   // The input channels and taps that a method is handed at a time. In a filter gradient they are
   // not summed over, and a task owns one chunk of the filter for its block of output channels.
   Extents chunk = kOnes;
@@ -25,8 +33,8 @@ struct Schedule {
   // only its bits depend on this, and only on the pixel axes.
   Extents block = kOnes;
   Index filter_block = 1;  // Output channels per packed block of the filter.
-  bool pack_ahead = true;  // Pack the filter once for all tasks, not in each task.
-  Index shard_size = 0;    // If not 0, this many images at a time, each on one thread.
+  FilterSource filter_source = FilterSource::kPackedAhead;
+  Index shard_size = 0;  // If not 0, this many images at a time, each on one thread.
 };
 
 // The size of equal blocks, in whole granules, that are no larger than `limit` if possible.

@@ -115,6 +115,8 @@ void bind_operation(py::module_& module) {
       .def(py::init(&make_operation), "convolution"_a, py::kw_only(), "algorithm"_a, "threads"_a,
            "masked"_a = false, "or_direct"_a = false)
       .def("run", &run)
+      .def("cycles_at",
+           [](Self self, const Prices& prices) { return self.operation.cycles_at(prices); })
       .def("pack", &pack)
       .def("is_masked", &is_masked_array)
       .def_property_readonly("needs_mask_check", &BoundOperation::needs_mask_check)

@@ -3,8 +3,10 @@
 #include <pybind11/stl.h>
 
 #include <atomic>
+#include <bit>
 
 #include "algorithms/methods/registry.hpp"
+#include "algorithms/price_rows.hpp"
 #include "kernels/dispatch.hpp"
 #include "runtime/settings.hpp"
 
@@ -13,10 +15,18 @@ namespace py = pybind11;
 namespace fastconv {
 namespace {
 
+// Vectors that the CPU need not have: tables with their sizes and no kernels.
+struct Vectors {
+  InstructionSet set;  // Whose prices they take.
+  KernelTable table;
+  KernelTable narrow;
+};
+
 struct Tuning {
   std::optional<CacheSizes> caches;
-  std::optional<KernelTable> table;
+  std::optional<Vectors> vectors;
   const Method* method = nullptr;
+  std::optional<Prices> prices;
 };
 
 // Replaced whole and never freed, since plans point into it.
@@ -39,15 +49,31 @@ KernelTable table_without_kernels(Index vector_bytes, Index tile_vectors) {
   return table;
 }
 
+// The fields of Prices, in their order.
+using PriceList = std::array<double, sizeof(Prices) / sizeof(double)>;
+
+Prices prices_from(const PriceList& list) {
+  if (!std::ranges::all_of(list, [](double price) { return price > 0 && price < 1e9; })) {
+    throw py::value_error("a price is out of range");
+  }
+  return std::bit_cast<Prices>(list);
+}
+
 void tune(const std::optional<std::array<Index, 3>>& caches,
           const std::optional<std::array<Index, 2>>& vectors,
-          const std::optional<std::string>& method) {
+          const std::optional<std::string>& method, const std::optional<Prices>& prices) {
   auto fresh = std::make_unique<Tuning>();
+  fresh->prices = prices;
   if (caches) {
     for (const Index bytes : *caches) checked(bytes, 1, Index{1} << 40);
     fresh->caches = {(*caches)[0], (*caches)[1], (*caches)[2]};
   }
-  if (vectors) fresh->table = table_without_kernels((*vectors)[0], (*vectors)[1]);
+  if (vectors) {
+    const auto [bytes, tile] = *vectors;
+    const InstructionSet narrow = bytes == 32 ? InstructionSet::kAvx2 : InstructionSet::kBaseline;
+    fresh->vectors = {bytes == 64 ? InstructionSet::kAvx512 : narrow,
+                      table_without_kernels(bytes, tile), table_without_kernels(32, 2)};
+  }
   for (const Method* known : all_methods()) {
     if (known->traits.name == method) fresh->method = known;
   }
@@ -66,13 +92,26 @@ void set_isa(const std::string& name) {
 Target current_target(int threads) {
   const Tuning& now = *tuning.load();
   const InstructionSet set = chosen_instruction_set();
-  const KernelTable& table = now.table ? *now.table : kernel_table(set);
-  return {set, {&table, now.caches.value_or(cache_sizes()), threads}, now.method, !now.table};
+  // Plans for a made-up machine must not depend on the CPU that makes them.
+  const CpuFamily family = now.caches ? CpuFamily::kOther : cpu_family();
+  const InstructionSet priced = now.vectors ? now.vectors->set : set;
+  Machine machine{now.vectors ? &now.vectors->table : &kernel_table(set),
+                  now.caches.value_or(cache_sizes()), threads, &prices_for(family, priced)};
+  if (priced == InstructionSet::kAvx512) {
+    machine.narrow_table =
+        now.vectors ? &now.vectors->narrow : &kernel_table(InstructionSet::kAvx2);
+    machine.narrow_prices = &prices_for(family, InstructionSet::kAvx2);
+  }
+  if (now.prices) machine.prices = &*now.prices;
+  return {set, machine, now.method, !now.vectors};
 }
 
 void bind_tuning(py::module_& module) {
+  py::class_<Prices>(module, "Prices", py::is_final()).def(py::init(&prices_from));
   module.def("tune", tune, py::kw_only(), py::arg("caches") = py::none(),
-             py::arg("vectors") = py::none(), py::arg("method") = py::none());
+             py::arg("vectors") = py::none(), py::arg("method") = py::none(),
+             py::arg("prices") = py::none());
+  module.def("prices", [] { return std::bit_cast<PriceList>(*current_target(1).machine.prices); });
   module.def("set_isa", set_isa, py::arg("name"));
   module.def("settings_revision", [] { return revision.load(); });
 }

@@ -1,7 +1,7 @@
 // The matrix product for very few columns, as dot products: the lanes lie along the sum.
 #pragma once
 
-#include "kernels/epilogue.hpp"
+#include "kernels/gemm.hpp"
 
 namespace fastconv {
 namespace {
@@ -65,6 +65,8 @@ template <typename T>
 void dot(const Gemm& gemm) {
   assert(gemm.depth % kLanes<T> == 0 && gemm.a_step == 1 && !gemm.bias_by_row);
   for (Index row = 0; row < gemm.rows; row += kDotRows) {
+    // A few columns use up their rows faster than memory brings the next ones unasked.
+    if (gemm.a_ahead != 0) fetch_rows<T>(gemm, row + 4 * kDotRows, row + 5 * kDotRows);
     for (Index column = 0; column < gemm.columns;) {
       // Four columns go as two and two, not three and one.
       const Index left = gemm.columns - column;

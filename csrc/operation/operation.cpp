@@ -2,8 +2,9 @@
 
 #include <stdexcept>
 
+#include "algorithms/constant_output.hpp"
 #include "algorithms/filter_blocks.hpp"
-#include "core/merging.hpp"
+#include "core/simplification.hpp"
 
 namespace fastconv {
 namespace {
@@ -23,20 +24,33 @@ Correlation without_empty_input(Correlation forward, const Problem& problem) {
   return forward;
 }
 
-Problem as_planned(Problem problem, bool may_merge) {
-  problem.forward = without_empty_input(problem.forward, problem);
-  problem.forward.input.memory = nullptr;
-  if (may_merge) problem.forward = with_merged_axes(problem.forward).value_or(problem.forward);
-  return problem;
+// A named algorithm may need the taps or the stride that would be dropped.
+bool may_drop_taps(Problem problem, const Machine& machine, const Choice& choice) {
+  if (has_no_terms(problem)) return false;
+  if (choice.algorithm == kAutoAlgorithm) return true;
+  if (!applies(problem, machine, choice)) return false;
+  problem.forward = without_idle_taps(problem.forward, problem.pass);
+  return applies(problem, machine, choice);
 }
 
 }  // namespace
 
+Problem Operation::as_planned(bool may_merge) const {
+  Problem planned = problem_;
+  Correlation& forward = planned.forward;
+  forward = forward_on({forward.input, forward.filter, forward.output});
+  forward.input.memory = nullptr;
+  if (may_merge) forward = with_merged_axes(forward).value_or(forward);
+  return planned;
+}
+
 Operation::Operation(const Problem& problem, const Machine& machine, const Choice& choice)
-    : problem_(problem), pass_(as_planned(problem, true), machine, choice) {
+    : problem_(problem),
+      drops_taps_(may_drop_taps(problem, machine, choice)),
+      pass_(as_planned(true), machine, choice) {
   if (has_no_terms(pass_.problem())) return;
-  if (with_merged_axes(as_planned(problem, false).forward)) {
-    unmerged_ = std::make_unique<PlannedPass>(as_planned(problem, false), machine, choice);
+  if (with_merged_axes(as_planned(false).forward)) {
+    unmerged_ = std::make_unique<PlannedPass>(as_planned(false), machine, choice);
   }
   if (problem.pass == Pass::kBackpropFilter) return;
   if (problem.pass == Pass::kBackpropInput && !problem.forward.border.is_constant()) {
@@ -48,16 +62,18 @@ Operation::Operation(const Problem& problem, const Machine& machine, const Choic
   const FilterSlots slots(context, correlation);
   packing_key_ = slots.key();
   // The same array is a different filter when its axes are read in another order.
-  const Extents& order = pass_.problem().forward.filter.stride;
-  packing_key_.insert(packing_key_.end(), order.begin(), order.end());
+  const Tensor& filter = pass_.problem().forward.filter;
+  packing_key_.insert(packing_key_.end(), filter.stride.begin(), filter.stride.end());
+  packing_key_.push_back(filter.origin);  // And so it is when other taps have been dropped.
   packed_bytes_ = slots.bytes();
 }
 
 Correlation Operation::forward_on(const Operands& operands) const {
   const Correlation& planned = problem_.forward;
-  return without_empty_input(
-      {operands.input, operands.filter, operands.output, planned.sampling, planned.border},
-      problem_);
+  const Correlation forward{operands.input, operands.filter, operands.output, planned.sampling,
+                            planned.border};
+  return drops_taps_ ? without_idle_taps(forward, problem_.pass)
+                     : without_empty_input(forward, problem_);
 }
 
 void Operation::run(const Operands& operands, Team::InterruptCheck check,
@@ -70,6 +86,10 @@ void Operation::run(const Operands& operands, Team::InterruptCheck check,
   Team team(1, check, borrowed);
   if (border_gradient_ && border_gradient_->includes_inside()) {
     return border_gradient_->run(team, forward);
+  }
+  if (problem_.pass == Pass::kBackpropFilter && forward.filter.size != operands.filter.size) {
+    team.use_threads(plan().threads);
+    ConstantOutput(pass_.context().table, operands.filter, nullptr, Activation::kNone).fill(team);
   }
   if (!unmerged_) {
     pass_.run(team, forward, extras);

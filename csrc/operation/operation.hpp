@@ -35,6 +35,7 @@ class Operation {
 
   const Problem& problem() const { return problem_; }
   const Plan& plan() const { return pass_.plan(); }
+  double cycles_at(const Prices& prices) const { return pass_.cycles_at(prices); }
   const std::vector<Index>& packing_key() const { return packing_key_; }
   Index packed_bytes() const { return packed_bytes_; }
 
@@ -44,10 +45,12 @@ class Operation {
   std::unique_ptr<Packing> pack(const Tensor& filter, Team::InterruptCheck check = nullptr) const;
 
  private:
-  // The problem's forward convolution on these tensors.
+  // The problem's forward convolution on these tensors, simplified.
   Correlation forward_on(const Operands& operands) const;
+  Problem as_planned(bool may_merge) const;
 
   Problem problem_;
+  bool drops_taps_;
   PlannedPass pass_;
   // If the pass merges axes, this one is for arrays whose strides do not allow that.
   std::unique_ptr<PlannedPass> unmerged_;

@@ -25,6 +25,13 @@ const std::byte* split_bias(const Context& context, const std::byte* bias, const
 
 }  // namespace
 
+double PlannedPass::cycles_at(const Prices& prices) const {
+  if (has_no_terms(problem_)) return 0;
+  Scenario scenario(problem_, machine_.as_used(plan_.schedule.has_narrow_vectors));
+  scenario.machine.prices = &prices;
+  return cycles_of(scenario, plan_);
+}
+
 void PlannedPass::run(Team& team, const Correlation& forward, Extras extras) const {
   const Tensor& result = problem_.result(forward);
   if (result.empty()) return;

@@ -21,6 +21,8 @@ class PlannedPass {
   const Problem& problem() const { return problem_; }
   const Plan& plan() const { return plan_; }
   Context context() const { return context(plan_); }
+  // What the cost model would make of this plan under other prices.
+  double cycles_at(const Prices& prices) const;
 
   // `forward` is the problem's with memory, or any part of that. An input gradient ignores its
   // border.
@@ -28,7 +30,8 @@ class PlannedPass {
 
  private:
   Context context(const Plan& plan) const {
-    return {*machine_.table, *machine_.prices, problem_.accumulator(), plan.schedule};
+    const Machine used = machine_.as_used(plan.schedule.has_narrow_vectors);
+    return {*used.table, *used.prices, problem_.accumulator(), plan.schedule};
   }
 
   Problem problem_;

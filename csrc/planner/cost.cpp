@@ -60,11 +60,22 @@ double elapsed(const Prices& prices, const Tasks& tasks, int threads) {
          prices.parallel_section;
 }
 
-void keep_if_faster(Estimate& best, const Estimate& other) {
-  if (best.tasks == 0 || other.cycles < best.cycles) best = other;
-}
+// Keeps the fastest of some estimates, or only the one that makes the same choices as `wanted`.
+struct Selection {
+  const Estimate* wanted = nullptr;
+  Estimate best;
 
-Estimate estimate_correlation(const Scenario& scenario, Schedule schedule) {
+  void offer(Estimate other) {
+    other.threads = static_cast<int>(std::min<Index>(other.threads, other.tasks));
+    if (wanted != nullptr && (other.threads != wanted->threads ||
+                              other.schedule.filter_source != wanted->schedule.filter_source)) {
+      return;
+    }
+    if (best.tasks == 0 || other.cycles < best.cycles) best = other;
+  }
+};
+
+void estimate_correlation(const Scenario& scenario, Schedule schedule, Selection& selection) {
   const Prices& prices = *scenario.machine.prices;
   const Extents space = task_space(scenario.correlation, schedule);
   const Extents granule = granule_of(scenario, schedule);
@@ -78,15 +89,23 @@ Estimate estimate_correlation(const Scenario& scenario, Schedule schedule) {
   const Index slots = std::max<Index>(
       1, std::llround(shares * task.packed_bytes / std::max(task.block_bytes, 1.0)));
 
-  Estimate best;
-  for (const bool pack_ahead : {true, false}) {
-    if (scenario.filter_is_packed && !pack_ahead) break;
-    schedule.pack_ahead = pack_ahead;
+  for (const FilterSource source :
+       {FilterSource::kPackedAhead, FilterSource::kPackedByTask, FilterSource::kInPlace}) {
+    const bool pack_ahead = source == FilterSource::kPackedAhead;
+    const bool in_place = source == FilterSource::kInPlace;
+    if ((scenario.filter_is_packed && !pack_ahead) || (in_place && !task.unpacked_slowdown)) break;
+    schedule.filter_source = source;
     const double hot_bytes = task.computing.hot_bytes + task.block_bytes;
     const bool stays_in_cache = cache_slowdown(scenario, hot_bytes + task.packed_bytes) == 1;
-    const double fetching = stays_in_cache ? 0 : task.packed_bytes * prices.streamed_byte;
-    const double each =
-        (computing + (pack_ahead ? fetching : packing)) * cache_slowdown(scenario, hot_bytes);
+    // What it takes for a task's share of the filter to reach its kernels.
+    double fetching = stays_in_cache ? 0 : task.packed_bytes * prices.fetched_byte;
+    if (in_place) {
+      fetching +=
+          computing * (*task.unpacked_slowdown - 1) + task.packed_bytes * prices.unpacked_byte;
+    } else if (!pack_ahead) {
+      fetching = packing + fetching * prices.fetched_share_when_packing;
+    }
+    const double each = (computing + fetching) * cache_slowdown(scenario, hot_bytes);
     const double scratch = task.computing.scratch_bytes + task.packing.scratch_bytes;
     for (const int threads : {1, scenario.machine.threads}) {
       double cycles = elapsed(prices, {count, each * blocks, each}, threads);
@@ -96,10 +115,9 @@ Estimate estimate_correlation(const Scenario& scenario, Schedule schedule) {
       } else if (pack_ahead) {
         cycles += shares * task.packed_bytes * prices.cold_byte / threads;
       }
-      keep_if_faster(best, {schedule, cycles, count, threads, scratch});
+      selection.offer({schedule, cycles, count, threads, scratch});
     }
   }
-  return best;
 }
 
 struct GradientCycles {
@@ -128,7 +146,7 @@ GradientCycles gradient_cycles(const Scenario& scenario, const Schedule& schedul
           work.per_box.scratch_bytes + work.per_task.scratch_bytes};
 }
 
-Estimate estimate_gradient(const Scenario& scenario, const Schedule& schedule) {
+void estimate_gradient(const Scenario& scenario, const Schedule& schedule, Selection& selection) {
   const Prices& prices = *scenario.machine.prices;
   const GradientCycles cycles = gradient_cycles(scenario, schedule);
   const Index blocks = gradient_blocks(scenario.correlation, schedule).count();
@@ -141,22 +159,28 @@ Estimate estimate_gradient(const Scenario& scenario, const Schedule& schedule) {
   const Tasks summing{blocks * schedule.splits, mean * splits * cycles.blocks, longest};
   const Tasks storing{blocks, cycles.per_block * cycles.blocks, cycles.per_block};
 
-  Estimate best;
   for (const int threads : {1, scenario.machine.threads}) {
     const double total =
         elapsed(prices, summing, threads) + (splits > 1 ? elapsed(prices, storing, threads) : 0);
-    keep_if_faster(best, {schedule, total, summing.count, threads, cycles.scratch_bytes});
+    selection.offer({schedule, total, summing.count, threads, cycles.scratch_bytes});
   }
-  return best;
+}
+
+Estimate select(const Scenario& scenario, const Schedule& schedule, Selection selection) {
+  scenario.is_filter_gradient ? estimate_gradient(scenario, schedule, selection)
+                              : estimate_correlation(scenario, schedule, selection);
+  return selection.best;
 }
 
 }  // namespace
 
 Estimate estimate(const Scenario& scenario, const Schedule& schedule) {
-  Estimate result = scenario.is_filter_gradient ? estimate_gradient(scenario, schedule)
-                                                : estimate_correlation(scenario, schedule);
-  result.threads = static_cast<int>(std::min<Index>(result.threads, result.tasks));
-  return result;
+  return select(scenario, schedule, {});
+}
+
+double cycles_of(Scenario scenario, const Estimate& chosen) {
+  scenario.machine.threads = chosen.threads;
+  return select(scenario, chosen.schedule, {&chosen}).cycles;
 }
 
 Index affordable_splits(const Scenario& scenario, Schedule schedule) {

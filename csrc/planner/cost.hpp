@@ -16,6 +16,9 @@ struct Estimate {
 // Also settles what follows from the blocks: whether to pack ahead, and to use threads at all.
 Estimate estimate(const Scenario& scenario, const Schedule& schedule);
 
+// The cycles of an estimate with all its choices kept. Fitting the prices needs this.
+double cycles_of(Scenario scenario, const Estimate& chosen);
+
 // As many splits of a filter gradient as cost next to nothing. They depend on the shape alone.
 Index affordable_splits(const Scenario& scenario, Schedule schedule);
 

@@ -18,6 +18,7 @@ using Methods = std::vector<const Method*>;
 // within one algorithm, the real batch can. Any small values would do.
 constexpr int kReferenceThreads = 2;
 constexpr Index kReferenceBatch = 4;
+constexpr Index kLargeBatch = 64;
 
 std::optional<std::string> objection(const Scenario& scenario, const Method& method) {
   if (!method.traits.is_plain_sum && is_integer(scenario.accumulator())) {
@@ -66,34 +67,81 @@ std::vector<Methods> candidates(const Scenario& scenario, const Choice& choice) 
                               "' does not apply: " + refusal + "; use 'auto' or 'direct'");
 }
 
-Estimate best_schedule(const Scenario& scenario, const Method& method) {
-  Schedule schedule{.method = &method};
+// A method on one width of vector.
+struct Variant {
+  const Method* method;
+  bool has_narrow_vectors;
+};
+
+// Narrow vectors take twice the instructions, so they can win only where wide ones are far from
+// full.
+bool leaves_lanes_empty(const Scenario& scenario, const Method& method) {
+  const Extents& size = scenario.correlation.output.size;
+  const auto is_short = [&](Index count) {
+    return 4 * count <= 3 * round_up(count, scenario.lanes());
+  };
+  if (!method.traits.has_pixels_in_lanes) {
+    return is_short(size[kChannel] > 1 ? size[kChannel] : size[kGroup]);
+  }
+  const Correlation& correlation = scenario.correlation;
+  const Index stride = correlation.transposed ? correlation.sampling[kWidth].stride : 1;
+  return is_short(ceil_divide(size[kWidth], stride));
+}
+
+std::vector<Variant> variants_of(const Scenario& scenario, const Methods& methods,
+                                 const Choice& choice) {
+  const bool may_narrow = scenario.machine.narrow_table != nullptr && choice.method == nullptr &&
+                          scenario.has_few_channels();
+  std::vector<Variant> variants;
+  for (const Method* method : methods) {
+    variants.push_back({method, false});
+    if (may_narrow && leaves_lanes_empty(scenario, *method) &&
+        !objection(scenario.as_used(true), *method)) {
+      variants.push_back({method, true});
+    }
+  }
+  return variants;
+}
+
+Estimate best_schedule(const Scenario& on_any_vectors, const Variant& variant) {
+  const Scenario scenario = on_any_vectors.as_used(variant.has_narrow_vectors);
+  Schedule schedule{variant.method, variant.has_narrow_vectors};
   Correlation plain = scheduled_phase(scenario.correlation, schedule, 0);
   plain.output.size = task_space(scenario.correlation, schedule);
-  method.order_sums(scenario, plain, schedule);
+  variant.method->order_sums(scenario, plain, schedule);
   return choose_blocks(scenario, schedule);
 }
 
-// The cheapest of one algorithm's methods, for any batch.
-const Method& best_method(Scenario scenario, const Methods& methods) {
-  if (methods.size() == 1) return *methods.front();
-  if (!scenario.is_filter_gradient) {
+// The cheapest of one algorithm's variants, for any batch.
+Variant best_variant(Scenario scenario, const std::vector<Variant>& variants) {
+  if (variants.size() == 1) return variants.front();
+  std::vector<double> cycles(variants.size(), 1);
+  const auto weigh = [&] {
+    for (std::size_t index = 0; index < variants.size(); ++index) {
+      cycles[index] *= best_schedule(scenario, variants[index]).cycles;
+    }
+  };
+  const auto weigh_batch = [&](Index batch) {
     for (Tensor* images : {&scenario.correlation.input, &scenario.correlation.output}) {
       images->stride[kBatch] = images->elements() / images->size[kBatch];
-      images->size[kBatch] = kReferenceBatch;
+      images->size[kBatch] = batch;
     }
-  }
-  std::vector<Estimate> estimates;
-  for (const Method* method : methods) estimates.push_back(best_schedule(scenario, *method));
-  return *std::ranges::min_element(estimates, {}, &Estimate::cycles)->schedule.method;
+    weigh();
+  };
+  scenario.is_filter_gradient ? weigh() : weigh_batch(kReferenceBatch);
+  // With tiny images the batch decides what is fastest, so a large one is weighed as well.
+  if (!scenario.is_filter_gradient && scenario.has_tiny_images()) weigh_batch(kLargeBatch);
+  return variants[std::ranges::min_element(cycles) - cycles.begin()];
 }
 
 // The best schedule of each algorithm, fastest first.
-std::vector<Estimate> rank(Scenario scenario, const std::vector<Methods>& algorithms) {
+std::vector<Estimate> rank(Scenario scenario, const std::vector<Methods>& algorithms,
+                           const Choice& choice) {
   scenario.machine.threads = kReferenceThreads;
   std::vector<Estimate> estimates;
   for (const Methods& methods : algorithms) {
-    const Estimate estimate = best_schedule(scenario, best_method(scenario, methods));
+    const Variant variant = best_variant(scenario, variants_of(scenario, methods, choice));
+    const Estimate estimate = best_schedule(scenario, variant);
     estimates.insert(std::ranges::upper_bound(estimates, estimate.cycles, {}, &Estimate::cycles),
                      estimate);
   }
@@ -103,6 +151,7 @@ std::vector<Estimate> rank(Scenario scenario, const std::vector<Methods>& algori
 std::string describe(const std::vector<Estimate>& ranking, const Choice& choice) {
   const Estimate& best = ranking.front();
   std::string text = best.schedule.method->describe(best.schedule);
+  if (best.schedule.has_narrow_vectors) text += ", on vectors of half the width";
   if (choice.algorithm != kAutoAlgorithm && !choice.or_direct) return text + ", as requested";
   if (choice.filter_is_masked) return text + ": a masked filter keeps the plain sum";
   if (ranking.size() == 1) return text + ": no other algorithm suits this problem";
@@ -167,16 +216,17 @@ Plan make_plan(const Problem& problem, const Machine& machine, const Choice& cho
             {name}};
   }
 
-  const std::vector<Estimate> ranking = rank(scenario, algorithms);
+  const std::vector<Estimate> ranking = rank(scenario, algorithms, choice);
   const Estimate& best = ranking.front();
+  const Scenario used = scenario.as_used(best.schedule.has_narrow_vectors);
   const Method& method = *best.schedule.method;
-  Plan plan{machine.threads == kReferenceThreads ? best : adapt_blocks(scenario, best.schedule),
+  Plan plan{machine.threads == kReferenceThreads ? best : adapt_blocks(used, best.schedule),
             method.traits.algorithm, describe(ranking, choice)};
   for (const Estimate& other : ranking) {
     plan.candidates.push_back(other.schedule.method->traits.algorithm);
   }
-  if (const auto strategy = method.strategy(scenario, choice.algorithm)) {
-    follow_strategy(scenario, *strategy, plan);
+  if (const auto strategy = method.strategy(used, choice.algorithm)) {
+    follow_strategy(used, *strategy, plan);
   }
   return plan;
 }

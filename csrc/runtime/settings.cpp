@@ -9,6 +9,7 @@ namespace {
 
 std::atomic<InstructionSet> instruction_set = supported_instruction_sets().back();
 const CacheSizes kDetectedCaches = detect_cache_sizes();
+const CpuFamily kDetectedFamily = detect_cpu_family();
 
 }  // namespace
 
@@ -20,6 +21,8 @@ void choose_instruction_set(std::string_view name) {
   }
   throw std::invalid_argument("this CPU has no instruction set named '" + std::string(name) + "'");
 }
+
+CpuFamily cpu_family() { return kDetectedFamily; }
 
 const CacheSizes& cache_sizes() { return kDetectedCaches; }
 

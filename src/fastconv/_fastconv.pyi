@@ -48,6 +48,10 @@ class Method:
     def is_plain_sum(self) -> bool: ...
 
 @final
+class Prices:
+    def __init__(self, fields: Sequence[float], /) -> None: ...
+
+@final
 class Packing:
     @property
     def nbytes(self) -> int: ...
@@ -134,6 +138,8 @@ class Operation:
         /,
     ) -> None:
         """The operands are in the order of the public function: (x, w), (dy, w) or (dy, x)."""
+    def cycles_at(self, prices: Prices, /) -> float:
+        """What the cost model would make of this very plan under other prices."""
     def pack(self, w: NDArray[Any], /) -> Packing: ...
 
 @final
@@ -170,12 +176,16 @@ def tune(
     caches: tuple[int, int, int] | None = None,
     vectors: tuple[int, int] | None = None,
     method: str | None = None,
+    prices: Prices | None = None,
 ) -> None:
-    """For tests: what the whole process plans for, until the next call.
+    """For tests and for fitting prices: what the whole process plans for, until the next call.
 
     `caches` are the bytes of L1, L2 and L3. `vectors` are a vector's bytes and the vectors across
     a register tile; such plans cannot be run. `method` is the only one that its algorithm takes.
     """
+
+def prices() -> list[float]:
+    """The fields of the Prices that plans are made with, in their order."""
 
 def poison_workspace(on: bool, /) -> None: ...
 def fma_loop(iterations: int, threads: int, /) -> float: ...

@@ -2,6 +2,9 @@
 // is a segment of the sum. No column buffer is made.
 //   channel_gemm  lanes are output channels
 //   channel_dot   lanes are input channels, for layers with very few outputs
+#include <cstdlib>
+#include <utility>
+
 #include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"
 #include "algorithms/methods/gemm_gradient.hpp"
@@ -10,16 +13,67 @@
 namespace fastconv {
 namespace {
 
+// The share of the products along one axis that meet the input and not its padding, if the filter
+// is centred. It follows from the whole input, so it is the same for every block.
+double share_inside(const Correlation& part, Axis axis) {
+  const auto taps = static_cast<double>(part.filter.size[axis]);
+  const double reach = (taps - 1) / 2 * static_cast<double>(part.sampling[axis].dilation) /
+                       static_cast<double>(std::max<Index>(part.input.size[axis], 1));
+  // The taps lie at a mean distance from the centre of about (taps + 1) / (2 * taps) reaches.
+  return std::max(1 / taps, 1 - reach * (taps + 1) / (2 * taps));
+}
+
+// On a small image or under a large dilation, much of the padding is worth skipping. The price is
+// a separate product for each box of outputs whose taps meet the input alike. It was timed to pay
+// from about a quarter, and while a box has enough terms to outweigh setting it up.
+double share_computed(const Correlation& part) {
+  double share = 1;
+  for (const Axis axis : kSpatialAxes) share *= share_inside(part, axis);
+  const bool pays = share < 0.75 && part.filter.size[kChannel] >= kChannelRun;
+  return pays && part.border.is_zero() ? share : 1;
+}
+
+// The taps that meet the input at one output position.
+Range taps_inside(const Correlation& part, Axis axis, Index output) {
+  const auto [stride, dilation, padding] = part.sampling[axis];
+  return positions_inside({output * stride - padding, part.filter.size[axis], dilation},
+                          part.input.size[axis]);
+}
+
+// Some outputs of a part, and the taps that their sums take.
+struct Region {
+  Box outputs;
+  Box taps;
+};
+
+// Visits the largest regions in which all taps meet the input.
+template <typename Visit>
+void for_each_region(const Correlation& part, Region region, const Visit& visit,
+                     int axis_number = kDepth) {
+  if (axis_number == kAxes) return visit(region);
+  const auto axis = static_cast<Axis>(axis_number);
+  for (Index first = 0, end = 0; first < part.output.size[axis]; first = end) {
+    const Range taps = region.taps[axis] = taps_inside(part, axis, first);
+    for (++end; end < part.output.size[axis]; ++end) {
+      const Range next = taps_inside(part, axis, end);
+      if (next.first != taps.first || next.count != taps.count) break;
+    }
+    region.outputs[axis] = {first, end - first};
+    for_each_region(part, region, visit, axis + 1);
+  }
+}
+
 bool reads_in_place(const Context& context, const Correlation& part) {
   return part.input.type == context.type && part.input.contiguous_along(kChannel) &&
-         !reads_padding(part);
+         (share_computed(part) < 1 || !reads_padding(part));
 }
 
 // Taps along the width join the channels where they follow them in memory. That turns the short
 // segments of a three-channel layer into long ones.
-bool width_joins_channels(const Window& window) {
-  const Tensor& input = window.first_tap;
-  return window.runs[kWidth] == 1 && window.tap_stride[kWidth] == input.size[kChannel];
+bool width_joins_channels(const Window& window, const Tensor& filter) {
+  const Index channels = filter.size[kChannel];
+  return window.runs[kWidth] == 1 && window.tap_stride[kWidth] == channels &&
+         filter.stride[kWidth] == channels * filter.stride[kChannel];
 }
 
 class IndirectGemm final : public Method {
@@ -35,7 +89,8 @@ class IndirectGemm final : public Method {
   }
 
   bool is_candidate(const Scenario& scenario) const override {
-    return !dots_ || scenario.has_few_channels();
+    // With few pixels, dot products can win by reading the filter in place.
+    return !dots_ || scenario.has_few_channels() || scenario.has_tiny_images();
   }
 
   void order_sums(const Scenario& scenario, const Correlation& plain,
@@ -56,6 +111,20 @@ class IndirectGemm final : public Method {
                    {.multiple = context.lanes(), .skewed_axes = 1});
   }
 
+  std::optional<double> unpacked_slowdown(const Context& context,
+                                          const Tensor& filter) const override {
+    const Axis lanes = dots_ ? kChannel : kFilterOutput;
+    if (filter.type != context.type || filter.stride[lanes] != 1 ||
+        filter.size[lanes] % context.lanes() != 0) {
+      return std::nullopt;
+    }
+    const Prices::Gemm& prices = context.prices.gemm;
+    const Index step = dots_ ? 0 : std::abs(filter.stride[kChannel]);
+    const bool crowded = skewed(step, context.type) != step;
+    return 1 + prices.slowdown_of_unpacked_vectors +
+           (crowded ? prices.slowdown_of_crowded_rows : 0);
+  }
+
   bool accepts(const Context&, const Tensor& output) const override {
     return output.contiguous_along(kChannel);
   }
@@ -71,39 +140,15 @@ class IndirectGemm final : public Method {
         reads_in_place(context, part)
             ? window_in_place(part)
             : WindowCopy(part, WindowFormat::kInterleaved).make(context.table, scratch);
-    Extents segments = part.filter.size;
-    if (width_joins_channels(window)) segments[kWidth] = 1;
-
-    Gemm gemm{};
-    gemm.rows = part.pixels();
-    gemm.segments = product(segments, kSpatialAxes);
-    gemm.depth = product(part.filter.size, kReductionAxes) / gemm.segments;
-    gemm.a_rows = offset_table(scratch, {kBatch, kDepth, kHeight, kWidth}, window.first_tap);
-    gemm.a_segments = offset_table(scratch, {kDepth, kHeight, kWidth}, segments,
-                                   [&](Axis axis, Index tap) { return window.offset(axis, tap); });
-    gemm.a_step = 1;
-    // Fetching the next rows of an input that is read in place pays, and so does fetching the next
-    // tile's output. Fetching the next task's input does not. On longer rows than this, the
-    // hardware prefetcher takes over.
-    constexpr Index kLongestFetch = 256;
-    gemm.a_ahead = reads_in_place(context, part) ? std::min(gemm.depth, kLongestFetch) : 0;
-    gemm.c_ahead = context.kernels().tile_rows * part.output.stride[kWidth];
-    gemm.c_rows = offset_table(scratch, {kBatch, kDepth, kHeight, kWidth}, part.output);
-
+    Region whole;
+    for (const Axis axis : kPlanar) {
+      whole.outputs[axis] = {0, part.output.size[axis]};
+      whole.taps[axis] = {0, part.filter.size[axis]};
+    }
     for (Index index = 0; index < step.filter.count(); ++index) {
-      const auto block = step.filter[index];
-      const Extents stride = filter_layout(context, block.size).tensor.stride;
-      Scratch tables;
-      gemm.columns = block.outputs.count;
-      gemm.b_step = stride[dots_ ? kFilterOutput : kChannel];
-      gemm.b_segments = evenly_spaced(tables, gemm.segments, gemm.depth * stride[kChannel]);
-      for (Index group = 0; group < block.size[kGroup]; ++group) {
-        gemm.a = window.first_tap.address(group * window.first_tap.stride[kGroup]);
-        gemm.b = block.data + context.bytes(group * stride[kGroup]);
-        gemm.c = part.output.address(group * part.output.stride[kGroup] + block.outputs.first);
-        gemm.epilogue = step.epilogue_at(group, block.outputs.first);
-        (dots_ ? context.kernels().dot : context.kernels().gemm)(gemm);
-      }
+      const Operands operands{step, window, step.filter.tensor(index), step.filter.outputs(index)};
+      const auto visit = [&](const Region& region) { multiply(context, operands, region); };
+      share_computed(part) < 1 ? for_each_region(part, whole, visit) : visit(whole);
     }
     return true;
   }
@@ -115,27 +160,106 @@ class IndirectGemm final : public Method {
         .count(context, work, reads_in_place(context, part));
     work.add_table(2 * static_cast<double>(part.pixels()));
     work.add_table(2 * static_cast<double>(part.taps()));
+    const double share = share_computed(part);
+    Index regions = 1;
+    for (const Axis axis : kSpatialAxes) {
+      if (share == 1) break;
+      // There is about one more region than taps across the whole input.
+      const Index spanned = part.output.size[axis] * part.sampling[axis].stride;
+      regions *=
+          std::min({part.output.size[axis], size[axis],
+                    ceil_divide(size[axis] * spanned, std::max<Index>(part.input.size[axis], 1))});
+    }
+    work.calls += static_cast<double>(
+        regions * ceil_divide(size[kFilterOutput], context.schedule.filter_block));
     if (dots_) {
       const Prices::Dot& prices = context.prices.dot;
-      const auto results = static_cast<double>(part.output.elements());
+      // A tile has four pixels, whether or not there are so many.
+      const auto results =
+          static_cast<double>(size[kGroup] * size[kFilterOutput] * round_up(part.pixels(), 4));
       const auto vectors = static_cast<double>(product(size, kReductionAxes) / context.lanes());
-      work.multiplies += results * vectors *
+      work.multiplies += share * results * vectors *
                          (size[kFilterOutput] == 1 ? prices.multiplies_per_vector_of_one_column
                                                    : prices.multiplies_per_vector);
       work.moves += results * (prices.moves_per_result +
-                               static_cast<double>(part.taps() / prices.taps_per_move));
+                               prices.moves_per_tap * static_cast<double>(part.taps()));
       return work;
     }
     const Index joined =
         size[kGroup] == 1 && part.sampling[kWidth].dilation == 1 ? size[kWidth] : 1;
-    work.add_products(
-        context,
-        {part.pixels(), size[kFilterOutput], size[kChannel] * joined, part.taps() / joined},
-        static_cast<double>(size[kGroup]));
+    work.add_products(context,
+                      {ceil_divide(part.pixels(), regions), size[kFilterOutput],
+                       size[kChannel] * joined, part.taps() / joined},
+                      share * static_cast<double>(size[kGroup] * regions));
     return work;
   }
 
  private:
+  struct Operands {
+    const Step& step;
+    const Window& window;
+    Tensor filter;  // One block of it.
+    Range outputs;
+  };
+
+  void multiply(const Context& context, const Operands& operands, const Region& region) const {
+    const auto& [step, window, filter, outputs] = operands;
+    Tensor input = window.first_tap;
+    Tensor output = step.part.output;
+    Extents segments = kOnes;
+    for (const Axis axis : kSpatialAxes) {
+      input.narrow(axis, region.outputs[axis]);
+      output.narrow(axis, region.outputs[axis]);
+      segments[axis] = region.taps[axis].count;
+    }
+    Gemm gemm{};
+    gemm.rows = product(output.size, kPixelAxes);
+    gemm.columns = outputs.count;
+    gemm.depth = filter.size[kChannel];
+    gemm.segments = product(segments, kSpatialAxes);
+    if (gemm.segments > 0 && width_joins_channels(window, filter)) {
+      gemm.segments /= segments[kWidth];
+      gemm.depth *= std::exchange(segments[kWidth], 1);
+    }
+
+    Scratch scratch;
+    gemm.a_rows = offset_table(scratch, {kBatch, kDepth, kHeight, kWidth}, input);
+    gemm.c_rows = offset_table(scratch, {kBatch, kDepth, kHeight, kWidth}, output);
+    Index first_input = 0;
+    Index first_weight = 0;
+    if (gemm.segments > 0) {
+      const auto first_tap = [&](Axis axis) { return region.taps[axis].first; };
+      gemm.a_segments =
+          offset_table(scratch, {kDepth, kHeight, kWidth}, segments, [&](Axis axis, Index tap) {
+            return window.offset(axis, first_tap(axis) + tap) -
+                   window.offset(axis, first_tap(axis));
+          });
+      gemm.b_segments =
+          offset_table(scratch, {kDepth, kHeight, kWidth}, segments,
+                       [&](Axis axis, Index tap) { return tap * filter.stride[axis]; });
+      for (const Axis axis : kSpatialAxes) {
+        first_input += window.offset(axis, first_tap(axis));
+        first_weight += first_tap(axis) * filter.stride[axis];
+      }
+      // Fetching the next rows of an input that is read in place pays, and so does fetching the
+      // next tile's output. Fetching the next task's input does not. On longer rows than this, the
+      // hardware prefetcher takes over.
+      constexpr Index kLongestFetch = 256;
+      if (input.memory == step.part.input.memory)
+        gemm.a_ahead = std::min(gemm.depth, kLongestFetch);
+    }
+    gemm.a_step = 1;
+    gemm.b_step = filter.stride[dots_ ? kFilterOutput : kChannel];
+    gemm.c_ahead = context.kernels().tile_rows * output.stride[kWidth];
+    for (Index group = 0; group < filter.size[kGroup]; ++group) {
+      gemm.a = input.address(group * input.stride[kGroup] + first_input);
+      gemm.b = filter.address(group * filter.stride[kGroup] + first_weight);
+      gemm.c = output.address(group * output.stride[kGroup] + outputs.first);
+      gemm.epilogue = step.epilogue_at(group, outputs.first);
+      (dots_ ? context.kernels().dot : context.kernels().gemm)(gemm);
+    }
+  }
+
   bool dots_;
 };
 

@@ -25,6 +25,21 @@ Layout gradient_layout(const Context& context, const Extents& size) {
   return lay_out(context.type, size, kInterleaved, {.multiple = context.lanes(), .skewed_axes = 2});
 }
 
+// A copy spreads pixels that would crowd into a few sets of the cache. Otherwise it is only a cost.
+bool is_spread(const Context& context, const Tensor& images) {
+  const Index pixel = images.stride[kWidth];
+  return images.type == context.type && images.contiguous_along(kChannel) && pixel > 0 &&
+         skewed(pixel, context.type) == pixel;
+}
+
+bool reads_input_in_place(const Context& context, const Correlation& part) {
+  return !reads_padding(part) && is_spread(context, window_in_place(part).first_tap);
+}
+
+bool reads_gradient_in_place(const Context& context, const Tensor& gradient) {
+  return is_spread(context, gradient) && gradient.size[kChannel] % context.lanes() == 0;
+}
+
 class GemmGradient final : public GradientMethod {
  public:
   Extents granule(const Context& context) const override { return channel_tile_granule(context); }
@@ -36,11 +51,16 @@ class GemmGradient final : public GradientMethod {
 
   bool add_gradient(const Context& context, const Correlation& part, bool first) const override {
     Scratch scratch;
-    const Window window =
-        WindowCopy(part, format_for(part, is_planar(part.input))).make(context.table, scratch);
+    const Window window = reads_input_in_place(context, part)
+                              ? window_in_place(part)
+                              : WindowCopy(part, format_for(part, is_planar(part.input)))
+                                    .make(context.table, scratch);
     Tensor input = window.first_tap;
-    Tensor gradient = gradient_layout(context, part.output.size).in(scratch);
-    copy(context.table, gradient, part.output);
+    Tensor gradient = part.output;
+    if (!reads_gradient_in_place(context, gradient)) {
+      gradient = gradient_layout(context, part.output.size).in(scratch);
+      copy(context.table, gradient, part.output);
+    }
     const Tensor& sums = part.filter;
 
     // A segment is a row of pixels, or several where they follow each other.
@@ -49,12 +69,16 @@ class GemmGradient final : public GradientMethod {
     gemm.a_step = input.stride[kWidth];
     gemm.b_step = gradient.stride[kWidth];
     for (const Axis axis : {kWidth, kHeight, kDepth, kBatch}) {
-      if (input.size[axis] > 1 && input.stride[axis] != gemm.depth * gemm.a_step) break;
+      if (input.size[axis] > 1 && (input.stride[axis] != gemm.depth * gemm.a_step ||
+                                   gradient.stride[axis] != gemm.depth * gemm.b_step)) {
+        break;
+      }
+      gradient.size[axis] = 1;
       gemm.depth *= std::exchange(input.size[axis], 1);
     }
     gemm.segments = part.pixels() / gemm.depth;
     gemm.a_segments = offset_table(scratch, {kBatch, kDepth, kHeight}, input);
-    gemm.b_segments = evenly_spaced(scratch, gemm.segments, gemm.depth * gemm.b_step);
+    gemm.b_segments = offset_table(scratch, {kBatch, kDepth, kHeight}, gradient);
 
     gemm.rows = product(sums.size, kReductionAxes);
     gemm.columns = round_up(sums.size[kFilterOutput], context.lanes());
@@ -77,12 +101,14 @@ class GemmGradient final : public GradientMethod {
     const Index depth = part.taps() == 1 ? part.pixels() : part.output.size[kWidth];
     const Layout gradient = gradient_layout(context, part.output.size);
     Work work;
-    WindowCopy(part, format_for(part, is_planar(part.input))).count(context, work, false);
+    WindowCopy(part, format_for(part, is_planar(part.input)))
+        .count(context, work, reads_input_in_place(context, part));
     // The array may turn out to have the other layout.
     Work other;
     WindowCopy(part, format_for(part, !is_planar(part.input))).count(context, other, true);
     work.scratch_bytes = std::max(work.scratch_bytes, other.scratch_bytes);
-    work.add_copy(context, gradient.tensor, part.output);
+    if (!reads_gradient_in_place(context, part.output))
+      work.add_copy(context, gradient.tensor, part.output);
     work.add_scratch(static_cast<double>(gradient.bytes()));
     work.hot_bytes += static_cast<double>(gradient.bytes());
     work.add_table(2 * static_cast<double>(rows));

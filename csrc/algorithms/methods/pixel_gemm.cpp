@@ -7,6 +7,19 @@
 namespace fastconv {
 namespace {
 
+// The distance between the terms of one output channel's sum, if they are evenly spaced.
+std::optional<Index> step_between_terms(const Tensor& filter) {
+  std::optional<Index> step;
+  Index terms = 1;
+  for (const Axis axis : {kWidth, kHeight, kDepth, kChannel}) {
+    if (filter.size[axis] == 1) continue;
+    if (!step) step = filter.stride[axis];
+    if (filter.stride[axis] != terms * *step) return std::nullopt;
+    terms *= filter.size[axis];
+  }
+  return step.value_or(1);
+}
+
 class PixelGemm final : public Method {
  public:
   constexpr PixelGemm()
@@ -36,6 +49,16 @@ class PixelGemm final : public Method {
                    {.skewed_axes = 4});
   }
 
+  std::optional<double> unpacked_slowdown(const Context& context,
+                                          const Tensor& filter) const override {
+    const std::optional<Index> step = step_between_terms(filter);
+    if (filter.type != context.type || !step) return std::nullopt;
+    const Prices::Gemm& prices = context.prices.gemm;
+    const bool crowded = skewed(*step, context.type) != *step;
+    return 1 + prices.slowdown_of_unpacked_scalars +
+           (crowded ? prices.slowdown_of_crowded_rows : 0);
+  }
+
   // Each channel's pixels must follow each other without a gap.
   bool accepts(const Context&, const Tensor& output) const override {
     Index expected = 1;
@@ -63,24 +86,24 @@ class PixelGemm final : public Method {
     gemm.segments = 1;
     gemm.depth = product(part.filter.size, kReductionAxes);
     gemm.a_segments = gemm.b_segments = kNoOffset;
-    gemm.a_step = 1;
     gemm.b_step = window.run_stride[kWidth];
     gemm.bias_by_row = true;
 
     for (Index index = 0; index < step.filter.count(); ++index) {
-      const auto block = step.filter[index];
-      const Extents stride = filter_layout(context, block.size).tensor.stride;
+      const Tensor filter = step.filter.tensor(index);
+      const Range outputs = step.filter.outputs(index);
       Scratch tables;
-      gemm.rows = block.outputs.count;
-      gemm.a_rows = evenly_spaced(tables, gemm.rows, stride[kFilterOutput]);
+      gemm.rows = outputs.count;
+      gemm.a_step = step_between_terms(filter).value_or(1);
+      gemm.a_rows = evenly_spaced(tables, gemm.rows, filter.stride[kFilterOutput]);
       gemm.c_rows = evenly_spaced(tables, gemm.rows, output.stride[kChannel]);
       for (Index image = 0; image < output.size[kBatch]; ++image) {
         for (Index group = 0; group < output.size[kGroup]; ++group) {
-          gemm.a = block.data + context.bytes(group * stride[kGroup]);
+          gemm.a = filter.address(group * filter.stride[kGroup]);
           gemm.b = columns.address(image * columns.stride[kBatch] + group * columns.stride[kGroup]);
           gemm.c = output.address(image * output.stride[kBatch] + group * output.stride[kGroup] +
-                                  block.outputs.first * output.stride[kChannel]);
-          gemm.epilogue = step.epilogue_at(group, block.outputs.first);
+                                  outputs.first * output.stride[kChannel]);
+          gemm.epilogue = step.epilogue_at(group, outputs.first);
           context.kernels().gemm(gemm);
         }
       }

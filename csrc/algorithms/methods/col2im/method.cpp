@@ -150,8 +150,10 @@ class Col2im final : public Method {
     constexpr Index kMostTaps = 128;
     const Index channels = plain.filter.size[kChannel];
     const Index taps = kLongestChain + kLongestSeries - std::min(channels, kLongestChain);
-    Extents& chunk = schedule.chunk = chunk_of_taps(plain.filter, std::min(taps, kMostTaps));
-    shrink_taps(plain.filter, chunk, [&] { return spans_too_many_pixels(plain, chunk); });
+    Extents& chunk = schedule.chunk = chunk_of_taps(plain.filter, kMostTaps);
+    shrink_taps(plain.filter, chunk, [&] {
+      return taps_per_result(plain, chunk) > taps || spans_too_many_pixels(plain, chunk);
+    });
     // A band of dy takes under half of L1, beside the columns.
     chunk[kChannel] = even_block(channels, scenario.level1_elements() / 16);
   }

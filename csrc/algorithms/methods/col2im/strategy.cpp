@@ -4,9 +4,11 @@ namespace fastconv {
 
 // TensorFlow's rule is to contract when the batch is 1 or an image's work per thread fills L2.
 // It holds the columns of whole images, so that is nearly always the case. Here columns live in L1,
-// and timing both strategies (`python -m bench col2im`) leaves two cases where contraction wins:
-// the filter alone fills L2, or large images do not divide evenly among the threads.
+// and timing both strategies (`python -m bench col2im`) leaves three cases where contraction wins:
+// the images are tiny, the filter alone fills L2, or large images divide unevenly among the
+// threads.
 Strategy col2im_strategy(const Scenario& scenario, std::string_view forced) {
+  constexpr Index kFewPixels = 12;  // Two bands of a register tile.
   const CacheSizes& caches = scenario.machine.caches;
   const int threads = scenario.machine.threads;
   const Correlation& correlation = scenario.correlation;
@@ -23,6 +25,10 @@ Strategy col2im_strategy(const Scenario& scenario, std::string_view forced) {
   if (batch == 1 || batch < threads) {
     return {kContraction, 0,
             "there are too few images to give each thread its own, so threads share them"};
+  }
+  if (product(correlation.input.size, kSpatialAxes) <= kFewPixels) {
+    return {kContraction, 0,
+            "an image has too few pixels to fill the tiles, so tasks take several"};
   }
   if (filter_bytes >= caches.level2) {
     return {kContraction, 0,

@@ -1,4 +1,4 @@
-#include "core/merging.hpp"
+#include "core/simplification.hpp"
 
 #include <utility>
 
@@ -51,6 +51,25 @@ void merge_width(Correlation& forward) {
 }
 
 }  // namespace
+
+Correlation without_idle_taps(Correlation forward, Pass pass) {
+  if (!forward.border.is_zero()) return forward;
+  // Storing a part of each row of taps costs a filter gradient as much as about this many products.
+  constexpr Index kPixelsPerStore = 128;
+  if (pass == Pass::kBackpropFilter && forward.pixels() < kPixelsPerStore) return forward;
+  for (const Axis axis : kSpatialAxes) {
+    auto& [stride, dilation, padding] = forward.sampling[axis];
+    // A tap's inputs lie from its first output's to its last's, and some must be inside.
+    const Index spread = (forward.output.size[axis] - 1) * stride;
+    const Range taps = positions_inside({spread - padding, forward.filter.size[axis], dilation},
+                                        forward.input.size[axis] + spread);
+    if (taps.count > 0) forward.narrow_reduction(axis, taps);
+    if (pass == Pass::kBackpropInput && spread == 0 && dilation == 1) {
+      stride = forward.filter.size[axis];
+    }
+  }
+  return forward;
+}
 
 std::optional<Correlation> with_merged_axes(const Correlation& forward) {
   const Extents& size = forward.filter.size;
