@@ -6,7 +6,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from bench import UsageError
+from bench import UsageError, prices
 from bench.harness import machine
 from bench.harness.run import broken_rows, run
 from bench.report import write_report
@@ -47,7 +47,7 @@ def main(arguments: list[str]) -> int:
         arguments = ["layers", *arguments]
     options = _parser().parse_args(arguments)
     options.command_line = shlex.join(["python", "-m", "bench", *arguments])
-    action = _redraw if options.command == "report" else _measure
+    action = {"report": _redraw, "prices": prices.run}.get(options.command, _measure)
     try:
         return action(options)
     except (UsageError, OSError) as error:
@@ -92,6 +92,7 @@ def _parser() -> argparse.ArgumentParser:
         add("--timeout", type=_duration, default=30.0, help="seconds a call (%(default)s)")
         add("--output", type=Path, default=Path("build/bench", name), help="(%(default)s)")
         suite.add_arguments(command)  # This comes last so that it can change those defaults.
+    prices.add_arguments(commands.add_parser("prices", help=prices.__doc__))
     report = commands.add_parser("report", help="Redraws the tables and charts of a saved run.")
     report.add_argument("results", type=Path, help="a results.json")
     report.add_argument("--output", type=Path, help="a folder (that of the results)")
