@@ -84,6 +84,17 @@ def test_the_two_lists_share_families_and_no_shapes():
     assert len(shapes) == len(listed) + len(others)
 
 
+def test_the_wide_list_has_sizes_per_axis():
+    wide = {layer.name: layer for layer in read_layers(BENCH / "wide_layers.csv")}
+    assert len(wide) == 112
+    assert wide["deepspeech"] == Layer(
+        "deepspeech", "dense", 1, 32, (81, 100), 32, (21, 11), (2, 1), (10, 5), (1, 1), 1
+    )
+    assert (wide["stft"].size, wide["stft"].output_size) == ((64000,), (497,))
+    video = wide["v-temporal"]
+    assert (video.kernel, video.stride, video.padding) == ((3, 1, 1), (1, 1, 1), (1, 0, 0))
+
+
 def whole_result(case):
     x, w, dy = (case.to_channels_first(role, case.operand(role)) for role in ("x", "w", "dy"))
     result = np.zeros({"x": x, "w": w, "dy": dy}[case.result_role].shape)
