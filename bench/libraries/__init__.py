@@ -38,6 +38,8 @@ PEERS = {
     "tensorflow-onednn": _tensorflow(onednn="1"),
     "jax": Peer("jax", ("jax",), ("channels_last",)),
     "onnxruntime": Peer("onnxruntime", ("onnx", "onnxruntime"), ("channels_first",)),
+    "openvino": Peer("openvino", ("openvino",), ("channels_first",)),
+    "ncnn": Peer("ncnn", ("ncnn",), ("channels_first",)),
 }
 
 

@@ -48,10 +48,7 @@ def _graph(case: Case, role: str) -> GraphProto:
     operation = "Conv"
     if case.pass_name == "backprop_input":
         operation = "ConvTranspose"
-        axes = zip(layer.size, layer.padding, layer.span, layer.stride, strict=True)
-        attributes["output_padding"] = [
-            (size + 2 * pad - span) % stride for size, pad, span, stride in axes
-        ]
+        attributes["output_padding"] = layer.output_padding
     element = helper.np_dtype_to_tensor_dtype(np.dtype(case.dtype))
     return helper.make_graph(
         [helper.make_node(operation, [role, "w"], ["result"], **attributes)],

@@ -36,6 +36,12 @@ class Layer:
         return tuple((size + 2 * pad - span) // stride + 1 for size, pad, span, stride in axes)
 
     @property
+    def output_padding(self) -> tuple[int, ...]:
+        """What a transposed convolution must add to its result to give the input gradient."""
+        axes = zip(self.size, self.padding, self.span, self.stride, strict=True)
+        return tuple((size + 2 * pad - span) % stride for size, pad, span, stride in axes)
+
+    @property
     def flops(self) -> int:
         """Operations of the plain sum, the same in all three passes."""
         results = self.batch * self.out_channels * math.prod(self.output_size)
