@@ -36,6 +36,17 @@ def im2col(
 
     Returns `(N, *output_size, *kernel_size, C)` channels-last and
     `(N, C, *kernel_size, *output_size)` channels-first. The options are those of `conv`.
+
+    Raises:
+        ValueError: The kernel or `out` does not fit, or an option has a bad value.
+        TypeError: An argument has the wrong type.
+        MemoryError: The result cannot be allocated.
+
+    Example:
+        >>> import numpy as np
+        >>> import fastconv
+        >>> fastconv.im2col(np.arange(4).reshape(1, 4, 1), 2)[0, :, :, 0].tolist()
+        [[0, 1], [1, 2], [2, 3]]
     """
     image = as_array(x, "x")
     rank = spatial_rank(image.shape, "x", "the batch and channel axes")
@@ -68,6 +79,18 @@ def col2im(
 
     `input_shape` is the image's shape, whole or the spatial sizes alone. The dtypes are those of
     `conv`: half types are summed in float32, and narrow integers give int32.
+
+    Raises:
+        ValueError: `cols` does not hold the windows of such an image, or an option has a bad value.
+        TypeError: A dtype is not supported, or an argument has the wrong type.
+        MemoryError: The result cannot be allocated.
+
+    Example:
+        >>> import numpy as np
+        >>> import fastconv
+        >>> cols = np.ones((1, 3, 2, 1), int)  # three windows of two elements
+        >>> fastconv.col2im(cols, (1, 4, 1), 2).ravel().tolist()
+        [1, 2, 2, 1]
     """
     columns = as_array(cols, "cols")
     dtypes.check_supported(columns.dtype, "cols")

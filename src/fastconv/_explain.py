@@ -52,7 +52,21 @@ class Plan:
 def explain(
     function: Callable[_Parameters, Array], /, *args: _Parameters.args, **kwargs: _Parameters.kwargs
 ) -> Plan:
-    """Check the call `function(*args, **kwargs)` and return its Plan. Nothing is computed."""
+    """Check the call `function(*args, **kwargs)` and return its Plan. Nothing is computed.
+
+    Raises:
+        TypeError: `function` is not one of the four operations, or the call would raise this.
+        ValueError: The call would raise this.
+        MemoryError: The call's result is larger than any array can be.
+
+    Example:
+        >>> import numpy as np
+        >>> import fastconv
+        >>> x, w = np.ones((1, 8, 8, 3), np.float32), np.ones((3, 3, 3, 4), np.float32)
+        >>> plan = fastconv.explain(fastconv.conv, x, w, stride=2, padding="same")
+        >>> plan.algorithm, plan.output_shape, plan.padding
+        ('direct', (1, 4, 4, 4), ((0, 1), (0, 1)))
+    """
     call = _checked_call(function, args, kwargs)
     operation = call.operation
     return Plan(

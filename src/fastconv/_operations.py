@@ -48,11 +48,26 @@ def conv(
         groups: How many independent parts the channels fall into; `C` for depthwise.
         data_format: "channels_last", "channels_first", or letters such as "NHWC" and "NCHW".
         filter_format: An order of O, I and the spatial letters, such as "OHWI".
-        algorithm: "auto", "direct", "winograd" or "fft".
+        algorithm: "auto", "direct", "winograd", or "fft" for long filters at stride 1.
         out: An array of the result's shape and dtype, to be overwritten and returned.
 
     Returns:
         `out`, or a new C-contiguous array in `data_format`.
+
+    Raises:
+        ValueError: The shapes do not fit, an option has a bad value, or `algorithm` does not apply.
+        TypeError: A dtype is not supported, or an argument has the wrong type.
+        MemoryError: The result or the working memory cannot be allocated.
+
+    Example:
+        >>> import numpy as np
+        >>> import fastconv
+        >>> x = np.array([1, 2, 3, 4]).reshape(1, 4, 1)
+        >>> w = np.array([1, 10]).reshape(2, 1, 1)
+        >>> fastconv.conv(x, w).ravel().tolist()
+        [21, 32, 43]
+        >>> fastconv.conv(x, w, padding="same", padding_mode="wrap").ravel().tolist()
+        [21, 32, 43, 14]
     """
     options = (
         stride,
@@ -90,6 +105,18 @@ def conv_backprop_input(
     the forward convolution; see `conv`. `algorithm` may also be "col2im", or "col2im_contraction"
     or "col2im_shards" to force one of its strategies. Where `padding_mode` repeats the input, the
     gradient of each padded position is added to the element that it repeats.
+
+    Raises:
+        ValueError: An input of `input_shape` would not give the shape of `dy`, or as in `conv`.
+        TypeError, MemoryError: As in `conv`.
+
+    Example:
+        >>> import numpy as np
+        >>> import fastconv
+        >>> dy = np.array([1, 1, 1]).reshape(1, 3, 1)
+        >>> w = np.array([1, 10]).reshape(2, 1, 1)
+        >>> fastconv.conv_backprop_input(dy, w, (1, 4, 1)).ravel().tolist()
+        [1, 11, 11, 10]
     """
     options = (
         stride,
@@ -126,7 +153,19 @@ def conv_backprop_filter(
     """Return the gradient of `conv(x, w)` with respect to `w`, given that of its result, `dy`.
 
     `filter_shape` is the whole shape of `w`. It and the result are in `filter_format`. The options
-    are those of the forward convolution; see `conv`.
+    are those of the forward convolution; see `conv`. `algorithm` cannot be "fft".
+
+    Raises:
+        ValueError: A filter of `filter_shape` would not give the shape of `dy`, or as in `conv`.
+        TypeError, MemoryError: As in `conv`.
+
+    Example:
+        >>> import numpy as np
+        >>> import fastconv
+        >>> dy = np.array([1, 1, 1]).reshape(1, 3, 1)
+        >>> x = np.array([1, 2, 3, 4]).reshape(1, 4, 1)
+        >>> fastconv.conv_backprop_filter(dy, x, (2, 1, 1)).ravel().tolist()
+        [6, 9]
     """
     options = (
         stride,
@@ -170,6 +209,19 @@ def conv_transpose(
     `output_padding` (less than `max(stride, dilation)`) or `output_shape` (whole, or the spatial
     sizes alone) picks another. "causal" padding is refused. For the other arguments see `conv`
     and `conv_backprop_input`.
+
+    Raises:
+        ValueError: `output_padding` or `output_shape` does not fit, both are given, the padding is
+            "causal", or as in `conv`.
+        TypeError, MemoryError: As in `conv`.
+
+    Example:
+        >>> import numpy as np
+        >>> import fastconv
+        >>> x = np.array([1, 2, 3]).reshape(1, 3, 1)
+        >>> w = np.array([1, 10]).reshape(2, 1, 1)
+        >>> fastconv.conv_transpose(x, w, stride=2).ravel().tolist()
+        [1, 10, 2, 20, 3, 30]
     """
     options = (
         stride,

@@ -22,9 +22,20 @@ _MOST_FORMS = 16
 class PackedFilter:
     """A copy of a filter that is packed once and then reused. It goes wherever `w` goes.
 
-    Each pass, algorithm and format may need its own packed form, made on first use. At most 16
-    are kept, in at most 32 times the filter's bytes plus 1 MiB; the oldest go first. It is safe
-    to share between threads and across a fork, and pickles without its packed forms.
+    Each pass, algorithm and format may need its own packed form, made on first use. Their number
+    and bytes are bounded, as docs/reference.md states, and the oldest go first. It is safe to
+    share between threads and across a fork, and pickles without its packed forms.
+
+    Raises:
+        ValueError: `w` does not have 3, 4 or 5 axes.
+        TypeError: Its dtype is not supported.
+
+    Example:
+        >>> import numpy as np
+        >>> import fastconv
+        >>> packed = fastconv.PackedFilter(np.ones((3, 3, 3, 4), np.float32))
+        >>> fastconv.conv(np.ones((1, 8, 8, 3), np.float32), packed).shape
+        (1, 6, 6, 4)
     """
 
     __slots__ = ("__weakref__", "_forms", "_weights")

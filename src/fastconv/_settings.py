@@ -20,17 +20,42 @@ def set_num_threads(n: SupportsIndex | None) -> None:
 
     The default is FASTCONV_NUM_THREADS, else OMP_NUM_THREADS, else the smaller of the CPU affinity
     and the cgroup quota, as they were at import. Results do not depend on the count.
+
+    Raises:
+        ValueError: `n` is not from 1 to 1,024.
+        TypeError: `n` is neither an integer nor None.
+
+    Example:
+        >>> import fastconv
+        >>> fastconv.set_num_threads(1)
+        >>> fastconv.get_num_threads()
+        1
+        >>> fastconv.set_num_threads(None)
     """
     _fastconv.set_num_threads(0 if n is None else integer(plain(n), "n", 1, _fastconv.MAX_THREADS))
 
 
 def get_num_threads() -> int:
-    """Return the most threads that a call may use."""
+    """Return the most threads that a call may use.
+
+    Example:
+        >>> import fastconv
+        >>> fastconv.get_num_threads() >= 1
+        True
+    """
     return _fastconv.get_num_threads()
 
 
 def show_config() -> None:
-    """Print the versions, instruction sets, threads and cache sizes in use."""
+    """Print the versions, instruction sets, threads and cache sizes in use.
+
+    Example:
+        >>> import fastconv
+        >>> fastconv.show_config()  # doctest: +ELLIPSIS
+        fastconv  ...
+        isa       ...
+        threads   ...
+    """
     import platform  # It takes milliseconds to import, and only this function needs it.
 
     caches = enumerate(_fastconv.cache_sizes(), start=1)

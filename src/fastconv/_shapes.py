@@ -22,7 +22,17 @@ def conv_output_shape(
     data_format: str = "channels_last",
     filter_format: str | None = None,
 ) -> Shape:
-    """Return the whole shape of `conv(x, w)`, from the whole shapes of `x` and `w`."""
+    """Return the whole shape of `conv(x, w)`, from the whole shapes of `x` and `w`.
+
+    Raises:
+        ValueError: The shapes do not fit, or an option has a bad value.
+        TypeError: An argument has the wrong type, such as a float for a size.
+
+    Example:
+        >>> import fastconv
+        >>> fastconv.conv_output_shape((8, 32, 32, 3), (5, 5, 3, 16), stride=2, padding="same")
+        (8, 16, 16, 16)
+    """
     return _result_shape(CONV, locals())
 
 
@@ -38,7 +48,17 @@ def conv_transpose_output_shape(
     filter_format: str | None = None,
     output_padding: Integers | None = None,
 ) -> Shape:
-    """Return the whole shape of `conv_transpose(x, w)`, from the whole shapes of `x` and `w`."""
+    """Return the whole shape of `conv_transpose(x, w)`, from the whole shapes of `x` and `w`.
+
+    Raises:
+        ValueError: The shapes do not fit, or an option has a bad value.
+        TypeError: An argument has the wrong type, such as a float for a size.
+
+    Example:
+        >>> import fastconv
+        >>> fastconv.conv_transpose_output_shape((8, 16, 16, 4), (2, 2, 3, 4), stride=2)
+        (8, 32, 32, 3)
+    """
     return _result_shape(TRANSPOSE, locals())
 
 

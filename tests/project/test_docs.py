@@ -1,9 +1,12 @@
-"""The examples in the manual."""
+"""The examples in the manual and in the docstrings."""
+
+import inspect
 
 import pytest
 
+import fastconv
 from support import ROOT
-from support.manual import blocks, run_examples
+from support.manual import blocks, run_examples, run_session
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
 
@@ -14,6 +17,15 @@ PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").gl
 )
 def test_examples_in_the_manual(page):
     run_examples(page)
+
+
+# A Plan is only ever returned, so its example is that of explain.
+@pytest.mark.parametrize("name", sorted({*fastconv.__all__} - {"Plan", "__version__"}))
+def test_a_docstring_has_an_example_and_names_its_errors(name):
+    public = getattr(fastconv, name)
+    run_session(public.__doc__, name)
+    takes_arguments = bool(inspect.signature(public).parameters)
+    assert ("Raises:" in public.__doc__) == takes_arguments
 
 
 def test_the_manual_has_no_script_that_is_not_run():

@@ -12,8 +12,12 @@ def blocks(page, language):
 
 
 def run_examples(page):
-    examples = "\n".join(blocks(page, "pycon"))
-    test = doctest.DocTestParser().get_doctest(examples, {}, page, page, 0)
+    run_session("\n".join(blocks(page, "pycon")), page)
+
+
+def run_session(text, name):
+    """Runs the `>>>` lines of a text, which must have some and make their own imports."""
+    test = doctest.DocTestParser().get_doctest(text, {}, name, name, 0)
     failed, attempted = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(test)
     assert attempted
     assert not failed
