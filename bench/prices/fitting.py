@@ -11,7 +11,7 @@ from fastconv import _fastconv
 _CYCLES_PER_SECOND = 3.5e9
 # An error that all plans of a layer share changes no choice, so most of it is forgiven.
 _FORGIVEN = 0.8
-# A price that is e times its starting value counts as one plan misjudged by this factor's logarithm.
+# What a price pays for moving, against a plan that is misjudged by the same factor.
 _STIFFNESS = 0.35
 # Errors beyond this are more likely the machine's noise than the model's.
 _USUAL_ERROR = 0.1
@@ -54,7 +54,8 @@ def describe(contests: list[list[Sample]], prices: Prices) -> str:
     )
     return (
         f"the choice is within 10% of the best on {np.mean(losses <= 1.1):.0%}, takes "
-        f"{np.exp(np.log(losses).mean()):.3f} of its time on average and {losses.max():.2f} at worst."
+        f"{np.exp(np.log(losses).mean()):.3f} of its time on average "
+        f"and {losses.max():.2f} at worst."
     )
 
 

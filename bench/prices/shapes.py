@@ -33,7 +33,9 @@ def _random_signal(draw: random.Random) -> Layer:
     rank = draw.choice((1, 1, 2, 2, 3))
     side, taps = (round(2 ** (draw.uniform(*bits) / rank)) for bits in ((12, 22), (2, 12)))
     ones, padding = (1,) * rank, (taps // 2,) * rank
-    return Layer("signal", "signal", 1, 1, (side,) * rank, 1, (taps,) * rank, ones, padding, ones, 1)
+    return Layer(
+        "signal", "signal", 1, 1, (side,) * rank, 1, (taps,) * rank, ones, padding, ones, 1
+    )
 
 
 def _random_layer(draw: random.Random) -> Layer:

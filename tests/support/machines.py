@@ -36,12 +36,14 @@ def apply_tuning():
     tuning = _tunings[-1]
     vectors = (tuning["vector_bytes"], tuning["tile_vectors"]) if "tile_vectors" in tuning else None
     caches = tuning["l1"], tuning["l2"], tuning["l3"]
-    _fastconv.tune(caches=caches, vectors=vectors, method=tuning.get("method"))
+    _fastconv.tune(
+        caches=caches, vectors=vectors, method=tuning.get("method"), prices=tuning.get("prices")
+    )
 
 
 @contextlib.contextmanager
 def tuned(**changes):
-    """Plan for other caches, for one of MACHINES, or with one "method" for its algorithm."""
+    """Plan for other caches or "prices", for one of MACHINES, or with one "method" forced."""
     _tunings.append(_tunings[-1] | changes)
     try:
         apply_tuning()

@@ -81,7 +81,12 @@ def _shape_of(operand: Value) -> Shape:
     return shape
 
 
-_DERIVATIVES = Derivatives(*(functools.partial(bind, pass_) for pass_ in _PRIMITIVES), _shape_of)
+_DERIVATIVES = Derivatives(
+    functools.partial(bind, CONV),
+    functools.partial(bind, BACKPROP_INPUT),
+    functools.partial(bind, BACKPROP_FILTER),
+    _shape_of,
+)
 
 
 def _transpose(pass_: Pass, g: Value, *operands: Value, shape: Shape, options: Options) -> Any:
