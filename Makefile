@@ -21,10 +21,13 @@ CPP_UNITS = $(filter-out $(KERNEL_UNITS),$(filter csrc/%.cpp,$(CPP_FILES)))
 EXTRA = "$(BIN)/python" -c 'import importlib.metadata as m, sys; \
 	print(*(r.split(";")[0] for r in m.requires("fastconv") if f"\"{sys.argv[1]}\"" in r), sep="\n")'
 
-.PHONY: build demo test test-each-isa test-peers lint format clean
+.PHONY: build tools demo test test-each-isa test-peers lint format clean
 .DELETE_ON_ERROR:
 
 build: $(VENV)/.built-$(WERROR)
+
+# Installs ahead what the tests and the wheel's check need, so that they can run side by side.
+tools: build $(VENV)/.extra-test $(VENV)/.wheel-tools
 
 demo: build
 	"$(BIN)/python" -m fastconv $(ARGS)
