@@ -60,6 +60,17 @@ def accelerate(*libraries: str, algorithm: str = "auto") -> Switch:
     `algorithm="direct"` rules out Winograd, and any FFT that the caller did not name.
 
     The result has `undo()` and the counts `taken` and `declined`, and works in a `with` statement.
+
+    Raises:
+        ValueError: For an unknown library or algorithm.
+        RuntimeError: If a library that was named is too old to be switched.
+
+    Example:
+        >>> import numpy as np, fastconv
+        >>> with fastconv.accelerate("numpy") as switch:
+        ...     smooth = np.convolve(np.ones(100_000), np.full(50, 0.02), "same")
+        >>> switch.taken
+        Counter({'numpy.convolve': 1})
     """
     named = tuple(dict.fromkeys(choice(name, "library", NAMES) for name in libraries))
     algorithm = choice(algorithm, "algorithm", ("auto", "direct"))

@@ -29,7 +29,7 @@ def install(torch: ModuleType, setting: Setting) -> Undo:
         except AttributeError:
             raise Unsupported(
                 f"PyTorch {torch.__version__} lacks torch.{hook}, which the switch needs: "
-                "use PyTorch 2.9 or later"
+                "use PyTorch 2.13 or later"
             ) from None
     from ..pytorch import kernels
 

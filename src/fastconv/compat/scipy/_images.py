@@ -8,8 +8,8 @@ import numpy as np
 
 from ..._inner import Array, AxisPass, native, separable
 from .._shared.drop_in import Declined
+from .._shared.plain_arrays import plain_array
 
-_PLAIN_DATA = (list, tuple, range, int, float, complex, np.generic)
 _REAL_CODES = "?bBhHiIlLqQfd"
 _CODES = _REAL_CODES + "FD"
 
@@ -18,15 +18,8 @@ Sweep = Callable[[Array, float, Array, str], bool]
 
 
 def as_image(value: Any, codes: str = _CODES) -> Array:
-    """A plain array of one of the dtypes that have these character codes."""
-    if type(value) is not np.ndarray:
-        if not isinstance(value, _PLAIN_DATA):
-            raise Declined(f"an array of type {type(value).__name__}")
-        value = np.asarray(value)
-    array: Array = value
-    if array.dtype.char not in codes:
-        raise Declined(f"the data type {array.dtype}")
-    return array
+    """A plain array of a dtype that ndimage takes, which float16 is not."""
+    return plain_array(value, codes)
 
 
 def as_operands(image: Any, weights: Any, cval: Any) -> tuple[Array, Array]:
