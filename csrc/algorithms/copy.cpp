@@ -116,7 +116,12 @@ CopyShape copy_shape(const Tensor& destination, const Tensor& source, Index lane
                         next.source_stride == 1 && next.size >= lanes;
     return {zipped ? CopyPattern::kTransposed : CopyPattern::kScattered, 0};
   }
-  if (next.source_stride == 1 && next.size >= 4) return {CopyPattern::kTransposed, rows / 8};
+  if (next.source_stride == 1 && next.size >= 4) {
+    const auto excess = [](Index size, Index step) {
+      return static_cast<double>(round_up(size, step)) / static_cast<double>(size);
+    };
+    return {CopyPattern::kTransposed, rows / 8, excess(inner.size, lanes) * excess(next.size, 4)};
+  }
   const bool shuffled = inner.source_stride >= -1 && inner.source_stride <= kMostZipped;
   return {shuffled ? CopyPattern::kTransposed : CopyPattern::kScattered, rows};
 }

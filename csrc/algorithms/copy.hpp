@@ -28,6 +28,7 @@ constexpr int kCopyPatterns = 3;
 struct CopyShape {
   CopyPattern pattern;
   Index rows;
+  double excess = 1;  // A ragged transposition copies some elements twice.
 };
 CopyShape copy_shape(const Tensor& destination, const Tensor& source, Index lanes);
 

@@ -305,7 +305,14 @@ TaskWork correlation_work(const Context& context, const Correlation& correlation
   const double chunks = static_cast<double>(correlation.filter.components() *
                                             product(correlation.filter.size, kReductionAxes)) /
                         static_cast<double>(product(chunk.filter.size, kReductionAxes));
-  work.add(method.work(context, chunk), chunks * static_cast<double>(chunk.input.components()));
+  // But a phase with fewer taps still copies a whole window and ends each of its sums.
+  const auto terms = static_cast<double>(product(correlation.filter.size, kReductionAxes));
+  const auto phases = static_cast<double>(scheduled_phase_count(correlation, schedule));
+  const double unevenness =
+      phases * static_cast<double>(product(part.filter.size, kReductionAxes)) / terms;
+  Work per_chunk = method.work(context, chunk);
+  per_chunk.scale_overheads(unevenness);
+  work.add(per_chunk, chunks * static_cast<double>(chunk.input.components()));
 
   Correlation block = chunk;
   const Index outputs = chunk.filter.size[kFilterOutput];

@@ -60,6 +60,9 @@ struct Prices {
     double moves_per_result_vector = 0.5;
     double moves_per_ragged_row = 5;
     double calls_per_product = 0.25;
+    // Against channel_gemm, whose operands lie closest in the cache.
+    double speed_with_pixels_in_lanes = 1;
+    double speed_of_gradient = 1;
     // An unpacked filter is not aligned, and its rows may crowd into a few sets of the cache.
     double slowdown_of_unpacked_vectors = 0.15;
     double slowdown_of_unpacked_scalars = 0.03;

@@ -16,9 +16,15 @@ void Work::add(const Work& other, double times) {
   scratch_bytes += other.scratch_bytes;
 }
 
+void Work::scale_overheads(double factor) {
+  for (double* count : {&moves, &tiles, &calls}) *count *= factor;
+  for (double& elements : copied) elements *= factor;
+}
+
 void Work::add_copy(const Context& context, const Tensor& destination, const Tensor& source) {
   const CopyShape shape = copy_shape(destination, source, context.lanes());
-  copied[static_cast<int>(shape.pattern)] += static_cast<double>(destination.elements());
+  copied[static_cast<int>(shape.pattern)] +=
+      static_cast<double>(destination.elements()) * shape.excess;
   moves += context.prices.moves_per_copied_row * static_cast<double>(shape.rows);
   calls += 1;
 }

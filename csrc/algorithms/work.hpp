@@ -26,6 +26,8 @@ struct Work {
 
   // Adds `times` runs of other work, which reuse one another's memory.
   void add(const Work& other, double times = 1);
+  // Scales all that is neither a multiplication nor memory.
+  void scale_overheads(double factor);
   void add_copy(const Context& context, const Tensor& destination, const Tensor& source);
   void add_traffic(const Tensor& tensor);
   void add_scratch(double bytes) { scratch_bytes += bytes + 3 * kCacheLineBytes; }

@@ -120,6 +120,7 @@ class PixelGemm final : public Method {
         context,
         {size[kChannel], product(size, kSpatialAxes), product(part.filter.size, kReductionAxes), 1},
         static_cast<double>(size[kBatch] * size[kGroup]));
+    work.multiplies /= context.prices.gemm.speed_with_pixels_in_lanes;
     return work;
   }
 };
