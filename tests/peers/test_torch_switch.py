@@ -233,6 +233,25 @@ def test_transforms(name):
     torch.testing.assert_close(got, wanted, rtol=tolerance, atol=tolerance)
 
 
+def test_dynamo_compiles_nothing_of_the_kernels():
+    graphs = []
+
+    def backend(graph, inputs):
+        graphs.append(graph)
+        return graph.forward
+
+    @torch.compiler.disable(recursive=False)
+    def step(x, w):
+        return torch.autograd.grad(functional.conv1d(x, w), w, torch.ones(1, 1, 2))[0]
+
+    x, w = torch.tensor([[[1.0, 2, 4]]]), torch.ones(1, 1, 2, requires_grad=True)
+    torch.compiler.reset()
+    with all_taken():
+        gradient = torch.compile(lambda: step(x, w), backend=backend)()
+    assert gradient.tolist() == [[[3, 6]]]
+    assert not graphs
+
+
 def test_a_trace_records_the_convolution():
     model, x = network().eval(), images()
     with fastconv.accelerate("torch") as switch:

@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from ..library import Setting, Undo, Unsupported
@@ -15,6 +15,9 @@ _HOOKS = (
     "_C._conv_determine_backend_memory_format",
     "_C._get_mkldnn_enabled",
     "_C._is_tracing",
+    "_C._dynamo.eval_frame.set_code_exec_strategy",
+    "_C._dynamo.eval_frame._FrameExecStrategy",
+    "_C._dynamo.eval_frame._FrameAction",
 )
 
 # The dispatcher frees a kernel that is removed, even while another thread is in it. A handle keeps
@@ -38,7 +41,20 @@ def install(torch: ModuleType, setting: Setting) -> Undo:
     for make in (kernels.convolution, kernels.convolution_backward):
         name = f"aten::{make.__name__}"
         original = functools.partial(torch.library.get_kernel(name, "CPU").call_boxed, keys)
-        library.impl(name, make(setting, original), "CPU")
+        kernel = make(setting, original)
+        _hide_from_dynamo(torch, kernel.__code__)
+        library.impl(name, kernel, "CPU")
         _handles.append(torch.library.get_kernel(name, "CPU"))
     undo: Undo = library._destroy
     return undo
+
+
+def _hide_from_dynamo(torch: ModuleType, code: CodeType) -> None:
+    """Keep torch.compile out of a kernel and all that it calls.
+
+    Where part of a compiled function runs eagerly, Dynamo compiles each Python frame below it.
+    `torch.compiler.disable` would stop that too, but it imports Dynamo and adds to every call.
+    """
+    frames = torch._C._dynamo.eval_frame
+    skip = frames._FrameAction.SKIP
+    frames.set_code_exec_strategy(code, frames._FrameExecStrategy(skip, skip))
