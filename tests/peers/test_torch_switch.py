@@ -297,6 +297,14 @@ def test_bfloat16_is_left_to_a_cpu_that_is_made_for_it(has_instructions, monkeyp
     assert (switch.declined if has_instructions else switch.taken) == {FORWARD: 1, BACKWARD: 1}
 
 
+@pytest.mark.parametrize("position", range(3))
+def test_a_tensor_whose_memory_was_freed_is_an_error(position):
+    tensors = [torch.ones(2, 4, 8, 8), torch.ones(6, 4, 3, 3), torch.ones(6)]
+    tensors[position].untyped_storage().resize_(0)  # Sharded training does this to parameters.
+    with fastconv.accelerate("torch"), pytest.raises(RuntimeError, match="not allocated"):
+        functional.conv2d(*tensors)
+
+
 def test_other_devices_are_not_touched():
     with fastconv.accelerate("torch") as switch, torch.device("meta"):
         assert nn.Conv1d(2, 3, 3)(torch.ones(1, 2, 8)).is_meta

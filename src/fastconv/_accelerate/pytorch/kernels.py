@@ -58,7 +58,10 @@ def convolution(setting: Setting, original: Kernel) -> Kernel:
             summed = None if bias is None else _summable(bias)
             address = 0 if summed is None else summed.data_ptr()
             x, y = (result, data) if geometry[3] else (data, result)
-            plan = _run(step, x.data_ptr(), w.data_ptr(), y.data_ptr(), address)
+            if address or summed is None:
+                plan = _run(step, x.data_ptr(), w.data_ptr(), y.data_ptr(), address)
+            else:  # The core would take the address 0 to mean that there is no bias.
+                plan = "a bias that has no memory"
             if plan is None:
                 tally.take(perf_counter_ns() - start)
                 return result
