@@ -305,6 +305,15 @@ def test_a_tensor_whose_memory_was_freed_is_an_error(position):
         functional.conv2d(*tensors)
 
 
+def test_copy_on_write_tensors_are_read_in_place():
+    originals = [torch.ones(1, 1, 3), torch.ones(1, 1, 2), torch.ones(1)]
+    clones = [torch._lazy_clone(tensor) for tensor in originals]
+    with all_taken():
+        got = results_and_gradients(functional.conv1d, clones)
+    assert [t.flatten().tolist() for t in got] == [[3, 3], [-2, -3, -1], [-3, -3], [-3]]
+    assert all(map(torch._C._is_cow_tensor, clones))
+
+
 def test_other_devices_are_not_touched():
     with fastconv.accelerate("torch") as switch, torch.device("meta"):
         assert nn.Conv1d(2, 3, 3)(torch.ones(1, 2, 8)).is_meta

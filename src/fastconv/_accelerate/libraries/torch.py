@@ -11,6 +11,7 @@ MODULES = ("torch",)
 
 _HOOKS = (
     "library.get_kernel",
+    "Tensor.const_data_ptr",
     "_C._select_conv_backend",
     "_C._conv_determine_backend_memory_format",
     "_C._get_mkldnn_enabled",

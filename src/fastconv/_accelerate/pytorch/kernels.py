@@ -1,6 +1,7 @@
 """The CPU kernels that PyTorch's dispatcher calls. They lie below autograd, autocast and vmap.
 
 Every layer of a network passes through here, so a planned call enters few other functions.
+Addresses come from `const_data_ptr`, since `data_ptr` would copy a tensor that is copy-on-write.
 """
 
 from collections.abc import Callable, Hashable
@@ -56,10 +57,12 @@ def convolution(setting: Setting, original: Kernel) -> Kernel:
             (step,) = plan
             result = data.new_empty_strided(step.shape, step.strides)
             summed = None if bias is None else _summable(bias)
-            address = 0 if summed is None else summed.data_ptr()
+            address = 0 if summed is None else summed.const_data_ptr()
             x, y = (result, data) if geometry[3] else (data, result)
             if address or summed is None:
-                plan = _run(step, x.data_ptr(), w.data_ptr(), y.data_ptr(), address)
+                plan = _run(
+                    step, x.const_data_ptr(), w.const_data_ptr(), y.const_data_ptr(), address
+                )
             else:  # The core would take the address 0 to mean that there is no bias.
                 plan = "a bias that has no memory"
             if plan is None:
@@ -100,7 +103,9 @@ def convolution_backward(setting: Setting, original: Kernel) -> Kernel:
                 result = results[position] = data.new_empty_strided(step.shape, step.strides)
                 x, filters = (data, result) if position else (result, w)
                 x, y = (gradient, x) if geometry[3] else (x, gradient)
-                plan = _run(step, x.data_ptr(), filters.data_ptr(), y.data_ptr(), 0)
+                plan = _run(
+                    step, x.const_data_ptr(), filters.const_data_ptr(), y.const_data_ptr(), 0
+                )
             if plan is None:
                 if wanted[2]:
                     results[2] = gradient.sum((0, *range(2, gradient.ndim)))
