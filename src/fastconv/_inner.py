@@ -17,7 +17,7 @@ from ._arrays.results import aligned_empty
 from ._call import Call, check, execute
 from ._fastconv import settings_revision
 from ._packed_filter import weights_of
-from ._problem.arguments import choice, integer, per_axis, plain, shape, show
+from ._problem.arguments import LIMIT, choice, integer, per_axis, plain, shape, show
 from ._problem.formats import (
     SPATIAL_LETTERS,
     Formats,
@@ -36,6 +36,7 @@ __all__ = [
     "BACKPROP_FILTER",
     "BACKPROP_INPUT",
     "CONV",
+    "LIMIT",
     "SPATIAL_LETTERS",
     "TRANSPOSE",
     "Array",

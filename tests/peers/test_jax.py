@@ -10,6 +10,7 @@ import pytest
 from jax import lax
 
 from fastconv.compat.jax import conv_general_dilated
+from support.processes import isolated
 
 EXACT = lax.Precision.HIGHEST
 
@@ -123,6 +124,8 @@ def test_other_floats_without_jit(dtype):
         (((2, 2, 5), (2, 2, 3)), "int32", {}),
         (((2, 2, 5), (2, 2, 3)), "float32", {"batch_group_count": 2}),
         (((2, 2, 5), (2, 2, 3)), "bfloat16", {"preferred_element_type": jnp.float32}),
+        (((2, 2, 5), (2, 2, 3)), "float32", {"window_strides": (2**31,)}),
+        (((1, 1, 6), (1, 1, 3)), "float32", {"padding": [(-8, 7)]}),
         (((0, 2, 5), (2, 2, 3)), "float32", {}),
         (((1, 1, 3, 3, 3, 3), (1, 1, 2, 2, 2, 2)), "float32", {}),
     ],
@@ -131,6 +134,27 @@ def test_the_rest_goes_to_lax(shapes, dtype, options):
     operands = [numbers(np.random.default_rng(0), shape, dtype) for shape in shapes]
     options = {"window_strides": (1,) * (len(shapes[0]) - 2), "padding": "SAME", **options}
     check(lambda function: function, operands, options, taken=False)
+
+
+def test_a_precision_that_names_an_algorithm():
+    operands, options = random_call(0)
+    check(with_gradients, operands, {**options, "precision": lax.DotAlgorithmPreset.F32_F32_F32})
+
+
+def test_weakly_typed_operands_give_a_weak_result():
+    y = conv_general_dilated(jnp.full((1, 1, 3), 1.0), jnp.full((1, 1, 2), 2.0), (1,), "VALID")
+    assert y.tolist() == [[[4, 4]]]
+    assert (y * jnp.ones(2, "float16")).dtype == "float16"
+
+
+@isolated
+def test_a_sharded_operand_stays_sharded_under_jit():
+    jax.config.update("jax_num_cpu_devices", 2)
+    convolve = jax.jit(lambda x: conv_general_dilated(x, jnp.ones((1, 1, 2)), (1,), "VALID"))
+    for kind in (jax.sharding.AxisType.Auto, jax.sharding.AxisType.Explicit):
+        by_sample = jax.NamedSharding(jax.make_mesh((2,), ("batch",), (kind,)), jax.P("batch"))
+        y = convolve(jax.device_put(jnp.arange(6.0).reshape(2, 1, 3), by_sample))
+        assert [shard.data.tolist() for shard in y.addressable_shards] == [[[[1, 3]]], [[[7, 9]]]]
 
 
 def test_errors_are_those_of_lax():

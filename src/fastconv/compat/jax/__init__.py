@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..._inner import BACKPROP_INPUT, CONV, Pairs, Shape
+from ..._inner import BACKPROP_INPUT, CONV, LIMIT, Pairs, Shape
 from .._shared.extras import needs_extra
 from ._primitives import Value, bind
 
@@ -49,7 +49,10 @@ def conv_general_dilated(
 def _is_on_one_cpu(operand: Value) -> bool:
     if not hasattr(operand, "dtype") or not jax.sharding.get_abstract_mesh().empty:
         return False
-    if isinstance(operand, jax.Array) and not isinstance(operand, jax.core.Tracer):
+    if isinstance(operand, jax.core.Tracer):
+        if jax.typeof(operand).sharding.mesh.size > 1:
+            return False
+    elif isinstance(operand, jax.Array):
         return [device.platform for device in operand.devices()] == ["cpu"]
     return bool(jax.default_backend() == "cpu")
 
@@ -84,12 +87,14 @@ def _convolve(lhs: Value, rhs: Value, arguments: tuple[Any, ...]) -> Value:
         and given["batch_group_count"] == 1
         and lhs.dtype == rhs.dtype == result.dtype
         and result.dtype.name in _DTYPES
+        and not result.weak_type
         and all(isinstance(size, int) and size > 0 for size in sizes)
     ):
         return original(lhs, rhs)
 
     # Each specification lists the batch (or output) axis, the channel axis, and the spatial ones.
     data_axes, filter_axes, result_axes = given["dimension_numbers"]
+    precisions = given["precision"] if isinstance(given["precision"], tuple) else ()
     channels_last = data_axes != tuple(range(lhs.ndim))
     geometry = _Geometry(
         given["window_strides"],
@@ -98,10 +103,21 @@ def _convolve(lhs: Value, rhs: Value, arguments: tuple[Any, ...]) -> Value:
         given["rhs_dilation"],
         given["feature_group_count"],
         channels_last,
-        "direct" if lax.Precision.HIGHEST in (given["precision"] or ()) else "auto",
+        "direct" if lax.Precision.HIGHEST in precisions else "auto",
     )
+    if not _fits(geometry, [lhs.shape[axis] for axis in data_axes[2:]]):
+        return original(lhs, rhs)
     y = _channels_first(lhs.transpose(data_axes), rhs.transpose(filter_axes), geometry)
     return jnp.moveaxis(y, range(y.ndim), result_axes)
+
+
+def _fits(geometry: _Geometry, size: Sequence[int]) -> bool:
+    """Whether the numbers are within the core's limit, and cropping leaves some of each axis."""
+    stride, padding, data_dilation, dilation = geometry[:4]
+    return max(*stride, *data_dilation, *dilation, *map(max, padding)) <= LIMIT and all(
+        (n - 1) * step + min(low, 0) + min(high, 0) >= 0
+        for n, step, (low, high) in zip(size, data_dilation, padding, strict=True)
+    )
 
 
 def _channels_first(x: Value, w: Value, geometry: _Geometry) -> Value:
