@@ -7,6 +7,7 @@ import itertools
 
 import numpy as np
 import pytest
+import scipy.ndimage
 import torch
 from torch import nn
 from torch.nn import functional
@@ -250,6 +251,19 @@ def test_dynamo_compiles_nothing_of_the_kernels():
         gradient = torch.compile(lambda: step(x, w), backend=backend)()
     assert gradient.tolist() == [[[3, 6]]]
     assert not graphs
+
+
+@pytest.mark.filterwarnings("ignore:Dynamo does not know how to trace")  # It tries the call first.
+def test_dynamo_compiles_nothing_of_a_switched_scipy_function():
+    image = np.arange(4096.0).reshape(64, 64)
+    torch.compiler.reset()
+    frames = torch._dynamo.utils.counters["frames"]
+    frames.clear()
+    with fastconv.accelerate() as switch:
+        got = torch.compile(lambda x: scipy.ndimage.sobel(x), backend="eager")(image)
+    assert switch.taken == {"scipy.ndimage.sobel": 1}
+    np.testing.assert_array_equal(got, scipy.ndimage.sobel(image))
+    assert frames["total"] <= 2  # The lambda, and the rest of it after the call.
 
 
 def test_a_trace_records_the_convolution():

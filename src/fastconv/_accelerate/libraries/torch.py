@@ -6,6 +6,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from ..library import Setting, Undo, Unsupported
+from ..stand_in import StandIn
 
 MODULES = ("torch",)
 
@@ -37,6 +38,8 @@ def install(torch: ModuleType, setting: Setting) -> Undo:
             ) from None
     from ..pytorch import kernels
 
+    # Dynamo compiles NumPy code too, and would spend seconds on a switched SciPy function's.
+    _hide_from_dynamo(torch, StandIn.__call__.__code__)
     library = torch.library.Library("aten", "IMPL")
     keys = torch.DispatchKeySet(torch.DispatchKey.CPU)
     for make in (kernels.convolution, kernels.convolution_backward):
@@ -51,7 +54,7 @@ def install(torch: ModuleType, setting: Setting) -> Undo:
 
 
 def _hide_from_dynamo(torch: ModuleType, code: CodeType) -> None:
-    """Keep torch.compile out of a kernel and all that it calls.
+    """Keep torch.compile out of a function and all that it calls.
 
     Where part of a compiled function runs eagerly, Dynamo compiles each Python frame below it.
     `torch.compiler.disable` would stop that too, but it imports Dynamo and adds to every call.
