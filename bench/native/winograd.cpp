@@ -1,6 +1,7 @@
 // The three transforms on one F(4x4, 3x3) tile in L1, in vectors a second. One thread.
 #include "algorithms/layout.hpp"
 #include "common.hpp"
+#include "kernels/winograd/kernels.hpp"
 
 namespace fastconv {
 namespace {
@@ -12,16 +13,23 @@ void winograd(benchmark::State& state, Kernel kernel) {
   Scratch scratch;
   Transform transform{.rows = 4, .columns = 4, .lines = 1, .width = kChannels};
   transform.tile = filled(scratch, kPoints * kChannels, 0);
-  transform.row_offsets = evenly_spaced(scratch, kWinogradPoints, kWinogradPoints * kChannels);
-  transform.column_offsets = evenly_spaced(scratch, kWinogradPoints, kChannels);
+  TileOffsets rows{};
+  TileOffsets columns{};
+  for (Index index = 0; index < kWinogradPoints; ++index) {
+    rows.at[index] = index * kWinogradPoints * kChannels;
+    columns.at[index] = index * kChannels;
+  }
+  transform.row_offsets = &rows;
+  transform.column_offsets = &columns;
   transform.point_stride = skewed(kChannels, DataType::kFloat32);
   transform.points = filled(scratch, kPoints * transform.point_stride, 0);
-  for (auto _ : state) (float_kernels().*kernel)(transform);
+  const WinogradKernels& kernels = fastest_table().winograd[0];
+  for (auto _ : state) (kernels.*kernel)(transform);
   report_rate(state, "vectors", static_cast<double>(kChannels / float_kernels().lanes));
 }
-BENCHMARK_CAPTURE(winograd, input, &Kernels::winograd_input);
-BENCHMARK_CAPTURE(winograd, evaluate, &Kernels::winograd_evaluate);
-BENCHMARK_CAPTURE(winograd, combine, &Kernels::winograd_combine);
+BENCHMARK_CAPTURE(winograd, input, &WinogradKernels::input);
+BENCHMARK_CAPTURE(winograd, evaluate, &WinogradKernels::evaluate);
+BENCHMARK_CAPTURE(winograd, combine, &WinogradKernels::combine);
 
 }  // namespace
 }  // namespace fastconv

@@ -153,33 +153,6 @@ struct Slide {
   Epilogue epilogue;
 };
 
-constexpr int kWinogradPoints = 6;
-// The output transform doubles the error of a chain, so Winograd's chains are half as long.
-constexpr Index kWinogradChain = kLongestChain / 2;
-// Marks a row or column of a tile that is read as zeros and not written.
-constexpr Index kOutside = INT64_MIN / 4;
-
-// Transforms one tile between its spatial form and its values at the interpolation points, for
-// `lines` runs of `width` channels. The width is a whole number of vectors.
-struct Transform {
-  // The spatial size per axis. A size of 1 leaves the axis alone, with one point in place of six.
-  int rows;
-  int columns;
-  Index lines;
-  Index width;
-  void* tile;
-  const Index* row_offsets;
-  const Index* column_offsets;
-  Index tile_line_stride;
-  // A row of `width` elements that stands in for each element outside the tensor. It holds zeros
-  // when a tile is read, and takes the results that nobody wants when one is written.
-  void* outside;
-  void* points;
-  Index point_stride;
-  Index point_line_stride;
-  Epilogue epilogue;
-};
-
 using CopyKernel = void (*)(const Copy&);
 
 // The kernels for one accumulator type.
@@ -200,17 +173,12 @@ struct Kernels {
   void (*slide_row)(const Slide&);
   // Reads the output, which holds its gradient, and adds the weights' gradient to the weights.
   void (*slide_gradient)(const Slide&);
-  // The rest is for floating-point types only.
-  void (*winograd_input)(const Transform&);
-  void (*winograd_evaluate)(const Transform&);
-  // Returns false if a sum is not finite. Such a sum is stored as NaN or infinity, activation or
-  // not.
-  bool (*winograd_combine)(const Transform&);
 };
 
 // These families have headers and object files of their own.
 struct FftKernels;
 struct SweepKernels;
+struct WinogradKernels;
 
 struct KernelTable {
   Kernels by_type[kAccumulatorTypes];
@@ -221,6 +189,7 @@ struct KernelTable {
   double (*fma_loop)(Index iterations);
   const FftKernels* fft;
   const SweepKernels* sweep;
+  const WinogradKernels* winograd;  // For float32, then for float64.
 };
 
 }  // namespace fastconv

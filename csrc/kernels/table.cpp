@@ -6,7 +6,7 @@
 #include "kernels/lags.hpp"
 #include "kernels/slide_gradient.hpp"
 #include "kernels/slide_row.hpp"
-#include "kernels/winograd.hpp"
+#include "kernels/winograd/kernels.hpp"
 
 namespace fastconv {
 namespace {
@@ -43,11 +43,6 @@ consteval Kernels kernels_for() {
   kernels.slide = slide<T>;
   kernels.slide_row = slide_row<T>;
   kernels.slide_gradient = slide_gradient<T>;
-  if constexpr (kIsFloating<T>) {
-    kernels.winograd_input = winograd_input<T>;
-    kernels.winograd_evaluate = winograd_evaluate<T>;
-    kernels.winograd_combine = winograd_combine<T>;
-  }
   return kernels;
 }
 
@@ -58,6 +53,7 @@ constexpr CopyKernel kMove = Copier<T, T, T>::run;
 
 extern const FftKernels FASTCONV_FFT_TABLE;
 extern const SweepKernels FASTCONV_SWEEP_TABLE;
+extern const WinogradKernels FASTCONV_WINOGRAD_TABLE[2];
 extern const KernelTable FASTCONV_TABLE;
 
 constinit const KernelTable FASTCONV_TABLE = {
@@ -70,6 +66,7 @@ constinit const KernelTable FASTCONV_TABLE = {
     .fma_loop = fma_loop,
     .fft = &FASTCONV_FFT_TABLE,
     .sweep = &FASTCONV_SWEEP_TABLE,
+    .winograd = FASTCONV_WINOGRAD_TABLE,
 };
 
 }  // namespace fastconv

@@ -33,26 +33,31 @@ Points band_points(const Context& context, const WinogradTiling& tiling, Index c
 void multiply_points(const Context& context, const WinogradTiling& tiling, const Range& channels,
                      const std::array<Points, 3>& operands) {
   const auto& [input, gradient, sums] = operands;
+  const Index tiles = tiling.tiles();
+  const Index chain = even_block(tiles, kWinogradChain);
   Scratch scratch;
-  Gemm gemm{};
-  gemm.rows = channels.count;
-  gemm.columns = sums.pitch;
-  gemm.depth = tiling.tiles();
-  gemm.a_rows = evenly_spaced(scratch, gemm.rows, 1);
-  gemm.a_segments = gemm.b_segments = kNoOffset;
-  gemm.a_step = input.pitch;
-  gemm.b_step = gradient.pitch;
-  gemm.longest_chain = kWinogradChain;
-  gemm.c_rows = evenly_spaced(scratch, gemm.rows, sums.pitch);
+  PointProduct product{.rows = channels.count,
+                       .columns = sums.pitch,
+                       .a_rows = evenly_spaced(scratch, channels.count, 1),
+                       .a_segments = kNoOffset,
+                       .a_step = input.pitch,
+                       .b_segments = kNoOffset,
+                       .b_step = gradient.pitch,
+                       .c_rows = evenly_spaced(scratch, channels.count, sums.pitch)};
   for (Index point = 0; point < tiling.points(); ++point) {
-    gemm.b = gradient.memory + context.bytes(point * gradient.stride);
     for (Index piece = 0; piece < tiling.pieces(); ++piece) {
-      gemm.segments = tiling.piece_takes_part(piece, tiling.kind_of(point)) ? 1 : 0;
-      gemm.a = input.memory + context.bytes(point * input.stride + piece * tiling.input_channels() +
-                                            channels.first);
-      gemm.c =
+      product.segments = tiling.piece_takes_part(piece, tiling.kind_of(point)) ? 1 : 0;
+      product.c =
           sums.memory + context.bytes(point * sums.stride + piece * channels.count * sums.pitch);
-      context.kernels().gemm(gemm);
+      for (Index first = 0; first < tiles; first += chain) {
+        product.depth = std::min(chain, tiles - first);
+        product.a = input.memory + context.bytes(point * input.stride + first * input.pitch +
+                                                 piece * tiling.input_channels() + channels.first);
+        product.b =
+            gradient.memory + context.bytes(point * gradient.stride + first * gradient.pitch);
+        product.accumulate = first > 0;
+        winograd_kernels(context).multiply(product);
+      }
     }
   }
 }
@@ -127,8 +132,9 @@ class WinogradGradient final : public GradientMethod {
     work.add_scratch(SpoiledTiles::scratch_bytes(context, tiling, size));
     work.hot_bytes += gradient_bytes + static_cast<double>(tiling.bytes_of(sums));
     const auto groups = static_cast<double>(size[kGroup]);
-    work.add_products(context, {band, sums.pitch, tiling.tiles(), 1},
-                      groups * static_cast<double>(tiling.products() * size[kChannel]) /
+    const Index chains = ceil_divide(tiling.tiles(), kWinogradChain);
+    work.add_products(context, {band, sums.pitch, ceil_divide(tiling.tiles(), chains), 1},
+                      groups * static_cast<double>(tiling.products() * size[kChannel] * chains) /
                           static_cast<double>(band));
     const double vectors = groups * static_cast<double>(sums.pitch / context.lanes());
     work.moves += vectors * static_cast<double>(tiling.tiles()) *
@@ -136,9 +142,10 @@ class WinogradGradient final : public GradientMethod {
     work.moves += vectors * static_cast<double>(tiling.pieces() * size[kChannel]) *
                   tiling.transform_moves(2 * part.taps() / tiling.pieces());
     const Prices::Winograd& prices = context.prices.winograd;
-    work.calls += groups * (static_cast<double>(tiling.tiles()) * prices.calls_per_transform +
-                            static_cast<double>(tiling.points()) * prices.calls_per_point) +
-                  prices.calls_per_step;
+    work.calls +=
+        groups * (static_cast<double>(tiling.rows_of_tiles()) * prices.calls_per_transform +
+                  static_cast<double>(tiling.points()) * prices.calls_per_point) +
+        prices.calls_per_step;
     return work;
   }
 };

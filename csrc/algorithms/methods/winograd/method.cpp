@@ -6,6 +6,7 @@
 #include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"
 #include "algorithms/methods/winograd/gradient.hpp"
+#include "algorithms/methods/winograd/products.hpp"
 #include "algorithms/methods/winograd/tiling.hpp"
 
 namespace fastconv {
@@ -22,68 +23,108 @@ Points sum_points(const Context& context, const WinogradTiling& tiling, Index ou
   return tiling.points_for(tiling.tiles(), round_up(outputs, context.lanes()));
 }
 
-// The products at one kind of point. Short pieces and partial tiles have no part at infinity.
-struct PointProducts {
-  Gemm product;
-  Gemm zeros;  // For the tiles that are left out.
-};
-
-PointProducts products_at(int kind, const WinogradTiling& tiling, Index channels,
-                          const std::array<Points, 3>& operands, Scratch& scratch) {
-  const auto& [input, filter, sums] = operands;
-  const Index tiles = tiling.tiles();
-  auto* a_rows = scratch.array<Index>(2 * (tiles + tiling.pieces()));
-  Index* c_rows = a_rows + tiles;
-  Index* a_segments = c_rows + tiles;
-  Index* b_segments = a_segments + tiling.pieces();
-  Gemm gemm{.columns = sums.pitch,
-            .depth = channels,
-            .a_rows = a_rows,
-            .a_segments = a_segments,
-            .a_step = 1,
-            .b_segments = b_segments,
-            .b_step = filter.pitch,
-            .c_rows = c_rows,
-            .longest_chain = kWinogradChain};
-  Gemm zeros = gemm;
-
-  for (Index piece = 0; piece < tiling.pieces(); ++piece) {
-    if (!tiling.piece_takes_part(piece, kind)) continue;
-    a_segments[gemm.segments] = piece * tiling.input_channels();
-    b_segments[gemm.segments++] = piece * channels * filter.pitch;
-  }
-  for (Index tile = 0; tile < tiles; ++tile) {
-    // Tiles that take part fill the tables from the front, the others from the back.
-    const bool takes_part = tiling.tile_takes_part(tile, kind);
-    const Index row = takes_part ? gemm.rows : tiles - 1 - zeros.rows;
-    ++(takes_part ? gemm : zeros).rows;
-    a_rows[row] = tile * input.pitch;
-    c_rows[row] = tile * sums.pitch;
-  }
-  zeros.c_rows += gemm.rows;
-  return {gemm, zeros};
+// Whether there is one filter block, whose sums at a point take no more room than the input.
+bool sums_can_replace_input(const Context& context, const WinogradTiling& tiling, Index outputs) {
+  return outputs <= context.schedule.filter_block &&
+         outputs <= tiling.pieces() * tiling.input_channels();
 }
 
-// sums[point] = input[point] @ filter[point]. Prefetching the next point's filter gains nothing.
-void multiply_points(const Context& context, const WinogradTiling& tiling, Index channels,
-                     const std::array<Points, 3>& operands) {
-  const auto& [input, filter, sums] = operands;
+// Transforms one slice of one group of a filter.
+void evaluate_slice(const Context& context, const WinogradTiling& tiling, const Tensor& slice,
+                    const Points& result) {
+  if (has_whole_vectors(context, slice, kFilterOutput))
+    return tiling.evaluate_filter(slice, result);
   Scratch scratch;
-  std::array<PointProducts, WinogradTiling::kPointKinds> by_kind;
-  for (int kind = 0; kind < WinogradTiling::kPointKinds; ++kind) {
-    by_kind[kind] = products_at(kind, tiling, channels, operands, scratch);
-  }
-  for (Index point = 0; point < tiling.points(); ++point) {
-    auto& [product, zeros] = by_kind[tiling.kind_of(point)];
-    for (Gemm* gemm : {&product, &zeros}) {
-      if (gemm->rows == 0) continue;
-      gemm->a = input.memory + context.bytes(point * input.stride);
-      gemm->b = filter.memory + context.bytes(point * filter.stride);
-      gemm->c = sums.memory + context.bytes(point * sums.stride);
-      context.kernels().gemm(*gemm);
-    }
-  }
+  const Layout layout = winograd_filter_layout(context, slice.size);
+  tiling.evaluate_filter(padded_copy(context, layout, slice, scratch), result);
 }
+
+// The work of one step, for one group and one filter block at a time.
+class StepRunner {
+ public:
+  StepRunner(const Context& context, const Step& step)
+      : context_(context),
+        step_(step),
+        part_(step.part),
+        tiling_(context, part_),
+        input_(place_input()),
+        products_(context, tiling_, input_, scratch_),
+        lookahead_(scratch_) {}
+
+  bool run() {
+    const Window window = tiling_.window(scratch_);
+    bool finite = true;
+    for (Index group = 0; group < part_.output.size[kGroup]; ++group) {
+      tiling_.transform_input(window, group, input_);
+      for (Index block = 0; block < step_.filter.count(); ++block) {
+        finite &= compute_block(group, block);
+      }
+    }
+    return finite;
+  }
+
+ private:
+  // One spare point lies before the input. See sums_for().
+  Points place_input() {
+    Points input = tiling_.input_points();
+    const Index spare = context_.bytes(input.stride);
+    input.memory = scratch_.bytes(spare + tiling_.bytes_of(input)) + spare;
+    return input;
+  }
+
+  // If the input is read just once, each point's sums replace the input of the point before, which
+  // is still in L1. That nearly halves what a block keeps in L2.
+  Points sums_for(Index outputs, Scratch& scratch) const {
+    Points sums = sum_points(context_, tiling_, outputs);
+    const bool one_pass = step_.filter.packed_ahead() || products_.slice() == tiling_.channels();
+    if (one_pass && sums_can_replace_input(context_, tiling_, part_.output.size[kChannel])) {
+      return {input_.memory - context_.bytes(input_.stride), sums.pitch, input_.stride};
+    }
+    sums.memory = scratch.bytes(tiling_.bytes_of(sums));
+    return sums;
+  }
+
+  bool compute_block(Index group, Index block) {
+    const Range outputs =
+        block_range(part_.output.size[kChannel], context_.schedule.filter_block, block);
+    const Tensor output = part_.output.slice(kGroup, {group, 1}).slice(kChannel, outputs);
+    Scratch scratch;
+    const Points sums = sums_for(outputs.count, scratch);
+    if (step_.filter.packed_ahead()) {
+      const auto packed = step_.filter[block];
+      Points filter = filter_points(context_, tiling_, packed.size);
+      filter.memory = const_cast<std::byte*>(packed.data) + group * tiling_.bytes_of(filter);
+      lookahead_.add(output);
+      products_.multiply({0, tiling_.channels()}, filter, sums, lookahead_);
+    } else {
+      const Tensor source = part_.filter.slice(kGroup, {group, 1}).slice(kFilterOutput, outputs);
+      Extents largest = source.size;
+      largest[kChannel] = products_.slice();
+      Points filter = filter_points(context_, tiling_, largest);
+      filter.memory = scratch.bytes(tiling_.bytes_of(filter));
+      const Index slices = ceil_divide(tiling_.channels(), products_.slice());
+      for (Index index = 0; index < slices; ++index) {
+        const Range channels = block_range(tiling_.channels(), products_.slice(), index);
+        evaluate_slice(context_, tiling_, source.slice(kChannel, channels), filter);
+        if (index + 1 == slices) lookahead_.add(output);
+        products_.multiply(channels, filter, sums, lookahead_);
+      }
+    }
+    const Epilogue epilogue = step_.epilogue_in_lanes(
+        context_, group, outputs.first,
+        {kChannel, outputs.count, scratch.bytes(context_.bytes(sums.pitch))});
+    return tiling_.combine_image(sums, output, epilogue);
+  }
+
+  const Context& context_;
+  const Step& step_;
+  const Correlation& part_;
+  const WinogradTiling tiling_;
+  Scratch scratch_;
+  const Points input_;
+  PointProducts products_;
+  Lookahead lookahead_;
+};
 
 // The tile that needs the fewest multiplications along one axis, with partial tiles counted whole.
 Index best_tile(const Prices& prices, const Correlation& plain, Axis axis, Index lattice) {
@@ -171,25 +212,37 @@ class Winograd final : public Method {
 
   void pack(const Context& context, const Correlation& part, std::byte* packed) const override {
     const WinogradTiling tiling(context, part);
-    Scratch scratch;
-    const Tensor filter =
-        has_whole_vectors(context, part.filter, kFilterOutput)
-            ? part.filter
-            : padded_copy(context, filter_layout(context, part.filter.size), part.filter, scratch);
-    Points points = filter_points(context, tiling, filter.size);
-    for (Index group = 0; group < filter.size[kGroup]; ++group) {
-      points.memory = packed + group * tiling.bytes_of(points);
-      tiling.evaluate_filter(filter.slice(kGroup, {group, 1}), points);
+    const Extents& size = part.filter.size;
+    const Index slice = slice_channels(tiling);
+    Points points = filter_points(context, tiling, size);
+    for (Index group = 0; group < size[kGroup]; ++group) {
+      const Tensor filter = part.filter.slice(kGroup, {group, 1});
+      for (Index first = 0; first < size[kChannel]; first += slice) {
+        points.memory = packed + group * tiling.bytes_of(points) +
+                        context.bytes(first * tiling.pieces() * points.pitch);
+        evaluate_slice(context, tiling,
+                       filter.slice(kChannel, clip({first, slice}, size[kChannel])), points);
+      }
     }
   }
 
   Work packing_work(const Context& context, const Correlation& part) const override {
     const WinogradTiling tiling(context, part);
     const Extents& size = part.filter.size;
-    Work work = has_whole_vectors(context, part.filter, kFilterOutput)
-                    ? Work{}
-                    : Method::packing_work(context, part);
-    work.add_scratch(2 * static_cast<double>(filter_layout(context, size).bytes()));
+    const Tensor slice =
+        part.filter.slice(kGroup, {0, 1}).slice(kChannel, {0, slice_channels(tiling)});
+    const Layout copied = filter_layout(context, slice.size);
+    Work work;
+    if (!has_whole_vectors(context, slice, kFilterOutput)) {
+      Work copying;
+      copying.add_copy(context, copied.tensor, slice);
+      work.add(copying, static_cast<double>(size[kGroup] * size[kChannel]) /
+                            static_cast<double>(slice.size[kChannel]));
+    }
+    // The room is always counted, since a last, ragged block is copied even if this one is not.
+    work.add_scratch(2 * static_cast<double>(copied.bytes()));
+    work.add_scratch(
+        static_cast<double>(tiling.bytes_of(filter_points(context, tiling, slice.size))));
     const Index vectors =
         size[kGroup] * size[kChannel] * ceil_divide(size[kFilterOutput], context.lanes());
     work.moves += static_cast<double>(vectors * tiling.pieces()) *
@@ -206,33 +259,7 @@ class Winograd final : public Method {
   }
 
   bool compute(const Context& context, const Step& step) const override {
-    const Correlation& part = step.part;
-    const WinogradTiling tiling(context, part);
-    Scratch scratch;
-    const Window window = tiling.window(scratch);
-    Points input = tiling.input_points();
-    input.memory = scratch.bytes(tiling.bytes_of(input));
-    bool finite = true;
-
-    for (Index group = 0; group < part.output.size[kGroup]; ++group) {
-      tiling.transform_input(window, group, input);
-      for (Index index = 0; index < step.filter.count(); ++index) {
-        const auto block = step.filter[index];
-        Points filter = filter_points(context, tiling, block.size);
-        filter.memory = const_cast<std::byte*>(block.data) + group * tiling.bytes_of(filter);
-        Scratch block_memory;
-        Points sums = sum_points(context, tiling, block.outputs.count);
-        sums.memory = block_memory.bytes(tiling.bytes_of(sums));
-        multiply_points(context, tiling, block.size[kChannel], {input, filter, sums});
-
-        const Epilogue epilogue = step.epilogue_in_lanes(
-            context, group, block.outputs.first,
-            {kChannel, block.outputs.count, block_memory.bytes(context.bytes(sums.pitch))});
-        const Tensor output = part.output.slice(kGroup, {group, 1}).slice(kChannel, block.outputs);
-        finite &= tiling.combine_image(sums, output, epilogue);
-      }
-    }
-    return finite;
+    return StepRunner(context, step).run();
   }
 
   Work work(const Context& context, const Correlation& part) const override {
@@ -242,23 +269,28 @@ class Winograd final : public Method {
     const Points sums = sum_points(context, tiling, outputs);
     const double blocks =
         static_cast<double>(size[kGroup] * size[kFilterOutput]) / static_cast<double>(outputs);
+    const Index slice = slice_channels(tiling);
+    const Index slices = ceil_divide(size[kChannel], slice);
 
     Work work = tiling.input_work();
-    work.add_scratch(static_cast<double>(tiling.bytes_of(sums) + context.bytes(2 * sums.pitch)));
-    work.add_scratch(static_cast<double>(8 * (tiling.tiles() + tiling.pieces()) + 256) *
+    const Index spare_point = context.bytes(tiling.input_points().stride);
+    work.add_scratch(static_cast<double>(tiling.bytes_of(sums) + spare_point));
+    work.add_scratch(static_cast<double>(context.bytes(2 * sums.pitch) + Lookahead::kScratchBytes));
+    work.add_scratch(static_cast<double>(PointProducts::table_entries(tiling) + 256) *
                      sizeof(Index));
-    work.hot_bytes += static_cast<double>(tiling.bytes_of(sums));
-    work.add_products(
-        context,
-        {tiling.tiles(), sums.pitch, size[kChannel] * tiling.products() / tiling.points(), 1},
-        blocks * static_cast<double>(tiling.points()));
-    const double transforms = blocks * static_cast<double>(tiling.tiles());
-    work.moves += transforms * static_cast<double>(sums.pitch / context.lanes()) *
+    if (slices > 1 || !sums_can_replace_input(context, tiling, size[kFilterOutput])) {
+      work.hot_bytes += static_cast<double>(tiling.bytes_of(sums));
+    }
+    const double products = blocks * static_cast<double>(tiling.points());
+    const Index terms = size[kChannel] * tiling.products() / tiling.points();
+    work.add_products(context, {tiling.tiles(), sums.pitch, ceil_divide(terms, slices), 1},
+                      products * static_cast<double>(slices));
+    work.moves += blocks * static_cast<double>(tiling.tiles() * (sums.pitch / context.lanes())) *
                   tiling.transform_moves(tiling.tile_outputs());
     const Prices::Winograd& prices = context.prices.winograd;
-    work.calls += transforms * prices.calls_per_transform +
-                  blocks * static_cast<double>(tiling.points()) * prices.calls_per_point +
-                  prices.calls_per_step;
+    work.calls +=
+        blocks * static_cast<double>(tiling.rows_of_tiles()) * prices.calls_per_transform +
+        products * prices.calls_per_point + prices.calls_per_step;
     return work;
   }
 };

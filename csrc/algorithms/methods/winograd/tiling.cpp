@@ -5,27 +5,25 @@
 namespace fastconv {
 namespace {
 
-using Offsets = std::array<Index, kWinogradPoints>;
+constexpr TileOffsets kAllOutside = {{kOutside, kOutside, kOutside, kOutside, kOutside, kOutside}};
 
-constexpr Offsets kAllOutside = {kOutside, kOutside, kOutside, kOutside, kOutside, kOutside};
-
-Offsets offsets_of(const Range& range, Index stride) {
-  Offsets offsets = kAllOutside;
+TileOffsets offsets_of(const Range& range, Index stride) {
+  TileOffsets offsets = kAllOutside;
   for (Index index = 0; index < range.count; ++index) {
-    offsets[index] = (range.first + index * range.step) * stride;
+    offsets.at[index] = (range.first + index * range.step) * stride;
   }
   return offsets;
 }
 
 // For each tile and piece along an axis, where its inputs are in the window. Those in a constant
 // border and those that no output of the block needs count as outside, and are never read.
-const Offsets* input_offsets(const Correlation& part, const Window& window, Axis axis,
-                             const WinogradAxis& tiling, Scratch& scratch) {
+const TileOffsets* input_offsets(const Correlation& part, const Window& window, Axis axis,
+                                 const WinogradAxis& tiling, Scratch& scratch) {
   const Border& border = part.border;
   const bool in_place = window.first_tap.memory == part.input.memory;
   const Index size = part.input.size[axis];
   const auto [stride, dilation, padding] = part.sampling[axis];
-  auto* table = scratch.array<Offsets>(tiling.tiles * tiling.pieces);
+  auto* table = scratch.array<TileOffsets>(tiling.tiles * tiling.pieces);
   for (Index piece = 0; piece < tiling.pieces; ++piece) {
     const Range taps = tiling.piece(piece);
     const Index tap_offset = window.offset(axis, taps.first);
@@ -34,7 +32,7 @@ const Offsets* input_offsets(const Correlation& part, const Window& window, Axis
     const Index last = part.output.size[axis] - 1;
     for (Index tile = 0; tile < tiling.tiles; ++tile) {
       const Range outputs = block_range(last + 1, tiling.tile, tile);
-      Offsets& offsets = table[tile * tiling.pieces + piece] = kAllOutside;
+      auto& offsets = (table[tile * tiling.pieces + piece] = kAllOutside).at;
       const Index needed = outputs.count + taps.count - 1;
       for (Index index = 0; index < needed; ++index) {
         const Index output = outputs.first + index;
@@ -52,7 +50,7 @@ const Offsets* input_offsets(const Correlation& part, const Window& window, Axis
       // Inputs that no output needs cancel only up to rounding, so they must not be a large
       // constant.
       if (border.is_constant() && !border.is_zero()) {
-        std::fill(offsets.begin() + needed, offsets.end(), offsets[needed - 1]);
+        std::fill(offsets + needed, offsets + kWinogradPoints, offsets[needed - 1]);
       }
     }
   }
@@ -103,12 +101,21 @@ bool WinogradTiling::piece_takes_part(Index piece, int point_kind) const {
   return (point_kind & ((short_in_height ? 2 : 0) + (short_in_width ? 1 : 0))) == 0;
 }
 
-bool WinogradTiling::tile_takes_part(Index tile, int point_kind) const {
-  if (point_kind == 0) return true;
+Index WinogradTiling::sort_tiles(int point_kind, Index* order) const {
   const Extents& size = part_.output.size;
-  const bool short_in_width = (take_digit(tile, width_.tiles) + 1) * width_.tile > size[kWidth];
-  const bool short_in_height = (take_digit(tile, height_.tiles) + 1) * height_.tile > size[kHeight];
-  return (point_kind & ((short_in_height ? 2 : 0) + (short_in_width ? 1 : 0))) == 0;
+  const Index rows = (point_kind & 2) != 0 ? size[kHeight] / height_.tile : height_.tiles;
+  const Index columns = (point_kind & 1) != 0 ? size[kWidth] / width_.tile : width_.tiles;
+  const Index count = tiles();
+  Index front = 0;
+  Index back = count;
+  for (Index tile = 0; tile < count;) {
+    for (Index row = 0; row < height_.tiles; ++row) {
+      for (Index column = 0; column < width_.tiles; ++column) {
+        order[row < rows && column < columns ? front++ : --back] = tile++;
+      }
+    }
+  }
+  return front;
 }
 
 // A transform touches all points at once. They are placed an odd number of cache lines apart, so
@@ -119,7 +126,7 @@ WinogradTiling::Points WinogradTiling::points_for(Index rows, Index pitch) const
 }
 
 bool WinogradTiling::reads_in_place() const {
-  // Offsets in the padding are worked out, though never used, and must not overflow.
+  // TileOffsets in the padding are worked out, though never used, and must not overflow.
   constexpr Index kModest = Index{1} << 16;
   return has_whole_vectors(context_, part_.input, kChannel) &&
          std::all_of(kSpatialAxes.begin(), kSpatialAxes.end(), [&](Axis axis) {
@@ -153,9 +160,9 @@ Transform WinogradTiling::transform_for(const Points& values, Index channels,
 void WinogradTiling::transform_input(const Window& window, Index group,
                                      const Points& result) const {
   Scratch scratch;
-  const Offsets* depths = input_offsets(part_, window, kDepth, depth_, scratch);
-  const Offsets* rows = input_offsets(part_, window, kHeight, height_, scratch);
-  const Offsets* columns = input_offsets(part_, window, kWidth, width_, scratch);
+  const TileOffsets* depths = input_offsets(part_, window, kDepth, depth_, scratch);
+  const TileOffsets* rows = input_offsets(part_, window, kHeight, height_, scratch);
+  const TileOffsets* columns = input_offsets(part_, window, kWidth, width_, scratch);
   const Tensor& input = window.first_tap;
   Transform transform = transform_for(result, input_channels(), scratch);
   if (!part_.border.is_zero()) {
@@ -165,34 +172,33 @@ void WinogradTiling::transform_input(const Window& window, Index group,
   }
   // The window's origin may lie in the padding, so it joins the offsets and not the pointer.
   transform.tile = input.memory;
+  transform.lines = width_.tiles;
+  transform.offsets_line_stride = width_.pieces;
+  transform.tile_ahead = width_.tile * input.stride[kWidth];
   std::byte* tile_row = result.memory;
 
-  const auto transform_pieces = [&](Index image, Index depth, Index row, Index column) {
+  const auto transform_row = [&](Index image, Index depth, Index row) {
     const Index origin = input.origin + image * input.stride[kBatch] + group * input.stride[kGroup];
     std::byte* points = tile_row;
     for (Index k = 0; k < depth_.pieces; ++k) {
-      const Index plane = depths[depth * depth_.pieces + k][0];
+      const Index plane = depths[depth * depth_.pieces + k].at[0];
       for (Index i = 0; i < height_.pieces; ++i) {
-        Offsets row_offsets = rows[row * height_.pieces + i];
-        for (Index& offset : row_offsets) offset += origin + plane;
-        transform.row_offsets = row_offsets.data();
+        TileOffsets row_offsets = rows[row * height_.pieces + i];
+        for (Index& offset : row_offsets.at) offset += origin + plane;
+        transform.row_offsets = &row_offsets;
         for (Index j = 0; j < width_.pieces; ++j) {
-          transform.column_offsets = columns[column * width_.pieces + j].data();
+          transform.column_offsets = columns + j;
           transform.points = points;
-          context_.kernels().winograd_input(transform);
+          winograd_kernels(context_).input(transform);
           points += context_.bytes(transform.width);
         }
       }
     }
-    tile_row += context_.bytes(result.pitch);
+    tile_row += context_.bytes(width_.tiles * result.pitch);
   };
   for (Index image = 0; image < input.size[kBatch]; ++image) {
     for (Index depth = 0; depth < depth_.tiles; ++depth) {
-      for (Index row = 0; row < height_.tiles; ++row) {
-        for (Index column = 0; column < width_.tiles; ++column) {
-          transform_pieces(image, depth, row, column);
-        }
-      }
+      for (Index row = 0; row < height_.tiles; ++row) transform_row(image, depth, row);
     }
   }
 }
@@ -206,49 +212,56 @@ Work WinogradTiling::input_work() const {
   work.add_scratch(bytes);
   work.hot_bytes += bytes;
   for (const WinogradAxis& axis : {depth_, height_, width_}) {
-    work.add_table(static_cast<double>(axis.tiles * axis.pieces * kWinogradPoints));
+    work.add_table(static_cast<double>(axis.tiles * axis.pieces * kTileOffsets));
   }
+  work.add_table(static_cast<double>(width_.tiles * kTileOffsets));  // For the outputs.
   work.add_scratch(static_cast<double>(context_.bytes(input_channels())));
   const auto transforms = static_cast<double>(part_.input.size[kGroup] * tiles() * pieces());
   work.moves += transforms * static_cast<double>(input_channels() / context_.lanes()) *
                 transform_moves(points());
-  work.calls += transforms * context_.prices.winograd.calls_per_transform;
+  work.calls += static_cast<double>(part_.input.size[kGroup] * rows_of_tiles() * pieces()) *
+                context_.prices.winograd.calls_per_transform;
   return work;
 }
 
 template <typename Visit>
-void WinogradTiling::for_each_tile(const Tensor& image, const Points& values,
-                                   const Visit& visit) const {
+void WinogradTiling::for_each_row(const Tensor& image, const Points& values,
+                                  const Visit& visit) const {
   Scratch scratch;
   Transform transform = transform_for(values, image.size[kChannel], scratch);
+  auto* columns = scratch.array<TileOffsets>(width_.tiles);
+  for (Index column = 0; column < width_.tiles; ++column) {
+    columns[column] =
+        offsets_of(block_range(image.size[kWidth], width_.tile, column), image.stride[kWidth]);
+  }
+  transform.column_offsets = columns;
+  transform.lines = width_.tiles;
+  transform.offsets_line_stride = 1;
+  transform.tile_ahead = width_.tile * image.stride[kWidth];
   for (Index plane = 0; plane < image.size[kBatch] * image.size[kDepth]; ++plane) {
     transform.tile = image.address(plane / image.size[kDepth] * image.stride[kBatch] +
                                    plane % image.size[kDepth] * image.stride[kDepth]);
     for (Index row = 0; row < height_.tiles; ++row) {
-      const Offsets rows =
+      const TileOffsets rows =
           offsets_of(block_range(image.size[kHeight], height_.tile, row), image.stride[kHeight]);
-      transform.row_offsets = rows.data();
-      for (Index column = 0; column < width_.tiles; ++column) {
-        const Offsets columns =
-            offsets_of(block_range(image.size[kWidth], width_.tile, column), image.stride[kWidth]);
-        transform.column_offsets = columns.data();
-        visit(transform);
-        transform.points = static_cast<std::byte*>(transform.points) + context_.bytes(values.pitch);
-      }
+      transform.row_offsets = &rows;
+      visit(transform);
+      transform.points =
+          static_cast<std::byte*>(transform.points) + context_.bytes(width_.tiles * values.pitch);
     }
   }
 }
 
 void WinogradTiling::evaluate_image(const Tensor& image, const Points& result) const {
-  for_each_tile(image, result, context_.kernels().winograd_evaluate);
+  for_each_row(image, result, winograd_kernels(context_).evaluate);
 }
 
 bool WinogradTiling::combine_image(const Points& values, const Tensor& image,
                                    const Epilogue& epilogue) const {
   bool finite = true;
-  for_each_tile(image, values, [&](Transform& transform) {
+  for_each_row(image, values, [&](Transform& transform) {
     transform.epilogue = epilogue;
-    finite &= context_.kernels().winograd_combine(transform);
+    finite &= winograd_kernels(context_).combine(transform);
   });
   return finite;
 }
@@ -262,22 +275,24 @@ void WinogradTiling::for_each_piece(const Tensor& filter, const Points& values,
   transform.columns = width_.piece_taps;
   transform.lines = filter.size[kChannel];
   transform.tile_line_stride = filter.stride[kChannel];
+  // A line is little work, so the fetches run several ahead. The number is an estimate.
+  transform.tile_ahead = 4 * filter.stride[kChannel];
   for (Index piece = 0; piece < pieces(); ++piece) {
     Index digits = piece;
-    const Offsets columns =
+    const TileOffsets columns =
         offsets_of(width_.piece(take_digit(digits, width_.pieces)), filter.stride[kWidth]);
-    const Offsets rows =
+    const TileOffsets rows =
         offsets_of(height_.piece(take_digit(digits, height_.pieces)), filter.stride[kHeight]);
     transform.tile = filter.address(digits * filter.stride[kDepth]);
-    transform.row_offsets = rows.data();
-    transform.column_offsets = columns.data();
+    transform.row_offsets = &rows;
+    transform.column_offsets = &columns;
     transform.points = values.memory + context_.bytes(piece * transform.lines * values.pitch);
     visit(transform);
   }
 }
 
 void WinogradTiling::evaluate_filter(const Tensor& filter, const Points& result) const {
-  for_each_piece(filter, result, context_.kernels().winograd_evaluate);
+  for_each_piece(filter, result, winograd_kernels(context_).evaluate);
 }
 
 bool WinogradTiling::combine_filter(const Points& values, const Tensor& filter,
@@ -285,7 +300,7 @@ bool WinogradTiling::combine_filter(const Points& values, const Tensor& filter,
   bool finite = true;
   for_each_piece(filter, values, [&](Transform& transform) {
     transform.epilogue.accumulate = accumulate;
-    finite &= context_.kernels().winograd_combine(transform);
+    finite &= winograd_kernels(context_).combine(transform);
   });
   return finite;
 }

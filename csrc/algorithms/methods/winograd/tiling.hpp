@@ -10,8 +10,13 @@
 
 #include "algorithms/method.hpp"
 #include "algorithms/window.hpp"
+#include "kernels/winograd/kernels.hpp"
 
 namespace fastconv {
+
+inline const WinogradKernels& winograd_kernels(const Context& context) {
+  return context.table.winograd[static_cast<int>(context.type)];
+}
 
 struct WinogradAxis {
   Index taps;
@@ -43,9 +48,8 @@ class WinogradTiling {
   Index points() const { return height_.points() * width_.points(); }
   Index pieces() const { return depth_.pieces * height_.pieces * width_.pieces; }
   Index products() const { return depth_.products() * height_.products() * width_.products(); }
-  Index tiles() const {
-    return part_.output.size[kBatch] * depth_.tiles * height_.tiles * width_.tiles;
-  }
+  Index rows_of_tiles() const { return part_.output.size[kBatch] * depth_.tiles * height_.tiles; }
+  Index tiles() const { return rows_of_tiles() * width_.tiles; }
   Index tile_outputs() const { return Index{height_.tile} * width_.tile; }
 
   // Narrows a correlation with this one's pixels to those of one tile.
@@ -56,7 +60,8 @@ class WinogradTiling {
   static constexpr int kPointKinds = 4;
   int kind_of(Index point) const;
   bool piece_takes_part(Index piece, int point_kind) const;
-  bool tile_takes_part(Index tile, int point_kind) const;
+  // Lists all tiles, with those that take part first, and returns the count of these.
+  Index sort_tiles(int point_kind, Index* order) const;
 
   // Transformed values: for each point, a matrix whose rows are `pitch` apart.
   struct Points {
@@ -68,7 +73,8 @@ class WinogradTiling {
   Index bytes_of(const Points& values) const { return context_.bytes(points() * values.stride); }
 
   // The input as rows of tiles, each holding one piece's channels after another's.
-  Index input_channels() const { return round_up(part_.input.size[kChannel], context_.lanes()); }
+  Index channels() const { return part_.input.size[kChannel]; }
+  Index input_channels() const { return round_up(channels(), context_.lanes()); }
   Points input_points() const {
     return points_for(tiles(), skewed(pieces() * input_channels(), context_.type));
   }
@@ -91,7 +97,7 @@ class WinogradTiling {
   bool reads_in_place() const;
   Transform transform_for(const Points& values, Index channels, Scratch& scratch) const;
   template <typename Visit>
-  void for_each_tile(const Tensor& image, const Points& values, const Visit& visit) const;
+  void for_each_row(const Tensor& image, const Points& values, const Visit& visit) const;
   template <typename Visit>
   void for_each_piece(const Tensor& filter, const Points& values, const Visit& visit) const;
 

@@ -10,6 +10,14 @@
 #pragma once
 
 #include "kernels/epilogue.hpp"
+#include "kernels/winograd/kernels.hpp"
+
+// Half-transformed results stay in registers only if there are thirty-two.
+#if FASTCONV_VECTOR_REGISTERS >= 32
+#define FASTCONV_UNROLL_IF_ROOMY FASTCONV_UNROLL
+#else
+#define FASTCONV_UNROLL_IF_ROOMY _Pragma("GCC unroll 1")
+#endif
 
 namespace fastconv {
 namespace {
@@ -96,20 +104,32 @@ FASTCONV_INLINE void apply_rule(const Vector<T>* source, Vector<T>* result) {
 // Where each element of a tile is. Those outside point at a spare row, so that tiles on the
 // border run the same code as the others.
 template <typename T, int Rows, int Columns>
-struct TileAddresses {
-  T* at[Rows][Columns];
-
+class TileAddresses {
+ public:
   FASTCONV_INLINE TileAddresses(const Transform& transform, Index line) {
-    T* const tile = static_cast<T*>(transform.tile) + line * transform.tile_line_stride;
-    T* const outside = static_cast<T*>(transform.outside);
+    const Vector<Index> tile = broadcast(reinterpret_cast<Index>(transform.tile));
+    const Vector<Index> outside = broadcast(reinterpret_cast<Index>(transform.outside));
+    const Index* const columns = transform.column_offsets[line * transform.offsets_line_stride].at;
+    FASTCONV_UNROLL
     for (int row = 0; row < Rows; ++row) {
+      const Index start = transform.row_offsets->at[row] + line * transform.tile_line_stride;
       FASTCONV_UNROLL
-      for (int column = 0; column < Columns; ++column) {
-        const Index offset = transform.row_offsets[row] + transform.column_offsets[column];
-        at[row][column] = offset < kOutside / 2 ? outside : tile + offset;
+      for (int column = 0; column < Columns; column += kLanes<Index>) {
+        const Vector<Index> offsets = load(columns + column) + start;
+        store(at_[row] + column,
+              offsets < kOutside / 2 ? outside : tile + offsets * Index{sizeof(T)});
       }
     }
+    // Otherwise the compiler takes the addresses out of the vectors lane by lane.
+    asm("" : "+m"(at_));
   }
+
+  FASTCONV_INLINE T* at(int row, int column) const {
+    return reinterpret_cast<T*>(at_[row][column]);  // NOLINT(performance-no-int-to-ptr)
+  }
+
+ private:
+  alignas(kVectorBytes) Index at_[Rows][kTileOffsets];
 };
 
 // Applies a rule down the columns of a tile and then along its rows.
@@ -124,14 +144,20 @@ void to_points(const Transform& transform) {
     const TileAddresses<T, Rows, Columns> tile(transform, line);
     T* const points = static_cast<T*>(transform.points) + line * transform.point_line_stride;
     for (Index channel = 0; channel < width; channel += kLanes<T>) {
+      // A tile is more streams than the hardware prefetcher follows. Fetching the points was
+      // slower.
+      const Index ahead = opaque(channel + transform.tile_ahead);
       Vector<T> halfway[kPointRows][Columns];
       FASTCONV_UNROLL
       for (int column = 0; column < Columns; ++column) {
         Vector<T> source[Rows];
         Vector<T> result[kPointRows];
         FASTCONV_UNROLL
-        for (int row = 0; row < Rows; ++row)
-          source[row] = in_register(load(tile.at[row][column] + channel));
+        for (int row = 0; row < Rows; ++row) {
+          const T* const element = tile.at(row, column);
+          source[row] = in_register(load(element + channel));
+          __builtin_prefetch(element + ahead);
+        }
         apply_rule<Rule, T, Rows>(source, result);
         FASTCONV_UNROLL
         for (int row = 0; row < kPointRows; ++row) halfway[row][column] = result[row];
@@ -189,7 +215,7 @@ bool from_points(const Transform& transform) {
     const T* points = static_cast<const T*>(transform.points) + line * transform.point_line_stride;
     for (Index channel = 0; channel < width; channel += kLanes<T>) {
       Vector<T> halfway[Rows][kPointColumns];
-#pragma GCC unroll 1
+      FASTCONV_UNROLL_IF_ROOMY
       for (int column = 0; column < kPointColumns; ++column) {
         Vector<T> source[kPointRows];
         Vector<T> result[Rows];
@@ -201,11 +227,14 @@ bool from_points(const Transform& transform) {
         FASTCONV_UNROLL
         for (int row = 0; row < Rows; ++row) halfway[row][column] = result[row];
       }
-#pragma GCC unroll 1
+      FASTCONV_UNROLL_IF_ROOMY
       for (int row = 0; row < Rows; ++row) {
         Vector<T> result[Columns];
         apply_rule<Combine, T, Columns>(halfway[row], result);
-        residue += finish_row<T, Columns>(epilogue, tile.at[row], channel, result);
+        T* addresses[Columns];
+        FASTCONV_UNROLL
+        for (int column = 0; column < Columns; ++column) addresses[column] = tile.at(row, column);
+        residue += finish_row<T, Columns>(epilogue, addresses, channel, result);
       }
     }
   }

@@ -1,0 +1,54 @@
+// sums[point] = input[point] @ filter[point], for an image result.
+//
+// The channels fall into slices. With all its pieces a slice is one chain, and its filter at one
+// point stays in L1. A filter that is not packed ahead is transformed a slice at a time, just
+// before it is used, so that its points stay close. Both ways add the same chains in the same
+// order.
+#pragma once
+
+#include "algorithms/methods/winograd/lookahead.hpp"
+#include "algorithms/methods/winograd/tiling.hpp"
+
+namespace fastconv {
+
+// The channels in each slice but the last.
+Index slice_channels(const WinogradTiling& tiling);
+
+class PointProducts {
+ public:
+  using Points = WinogradTiling::Points;
+
+  PointProducts(const Context& context, const WinogradTiling& tiling, const Points& input,
+                Scratch& scratch);
+  static Index table_entries(const WinogradTiling& tiling);
+
+  // Adds the given channels, which are whole slices, to the sums; the first finds them undefined.
+  // The filter holds just those channels: one slice after another, each with a row per piece and
+  // channel.
+  void multiply(const Range& channels, const Points& filter, const Points& sums,
+                Lookahead& lookahead);
+
+  Index slice() const { return slice_; }
+
+ private:
+  // The tiles and pieces at one kind of point. Partial and short ones have no part at infinity.
+  struct Kind {
+    Index tiles;
+    Index pieces;
+    Index* tile_order;
+    Index* piece_order;
+    Index* a_rows;
+    Index* c_rows;
+    Index* a_segments;
+    Index* b_segments;
+  };
+
+  const Context& context_;
+  const WinogradTiling& tiling_;
+  Points input_;
+  Index slice_;
+  Index sums_pitch_ = 0;
+  std::array<Kind, WinogradTiling::kPointKinds> kinds_{};
+};
+
+}  // namespace fastconv
