@@ -1,6 +1,7 @@
 #include "algorithms/copy.hpp"
 
 #include <cstdlib>
+#include <optional>
 #include <utility>
 
 namespace fastconv {
@@ -61,6 +62,59 @@ struct LoopNest {
   }
 };
 
+// Whether a block is a transposition whose planar side takes every n-th pixel, as a lattice does.
+// Its pixels then run along the returned axis, and its channels along the other one.
+std::optional<int> spaced_pixel_axis(const Copy& block) {
+  constexpr Index kLeastSize = 16;  // The widest vector.
+  if (block.size[0] < kLeastSize || block.size[1] < kLeastSize) return {};
+  const auto is_spaced = [](Index stride) { return stride >= 2 && stride <= kMostZipped; };
+  if (is_spaced(block.destination_stride[0]) && block.source_stride[1] == 1) return 0;
+  if (block.destination_stride[0] == 1 && block.source_stride[0] > kMostZipped &&
+      is_spaced(block.source_stride[1])) {
+    return 1;
+  }
+  return {};
+}
+
+// Such a block would go element by element. So it passes through dense planes in L1, and the
+// kernel transposes on one side of them and spaces the pixels on the other.
+void copy_through_planes(CopyKernel kernel, const Copy& block, int pixel_axis, Index element) {
+  constexpr Index kChannels = 32;
+  constexpr Index kPixels = 80;  // An odd number of cache lines of float32.
+  alignas(kCacheLineBytes) std::array<std::byte, kChannels * kPixels * sizeof(double)> planes;
+  const int channel_axis = 1 - pixel_axis;
+  const Index all_channels = block.size[channel_axis];
+  const Index all_pixels = block.size[pixel_axis];
+  const Index even_pixels = ceil_divide(all_pixels, ceil_divide(all_pixels, kPixels));
+  const Index* const from = block.source_stride;
+  const Index* const to = block.destination_stride;
+  for (Index plane = 0; plane < block.size[2]; ++plane) {
+    for (Index channel = 0; channel < all_channels; channel += kChannels) {
+      for (Index pixel = 0; pixel < all_pixels; pixel += even_pixels) {
+        const Index channels = std::min(kChannels, all_channels - channel);
+        const Index pixels = std::min(even_pixels, all_pixels - pixel);
+        const auto offset = [&](const Index* stride) {
+          return element *
+                 (plane * stride[2] + channel * stride[channel_axis] + pixel * stride[pixel_axis]);
+        };
+        kernel({static_cast<const std::byte*>(block.source) + offset(from),
+                planes.data(),
+                {pixels, channels, 1},
+                {from[pixel_axis], from[channel_axis]},
+                {1, kPixels}});
+        Copy out{planes.data(), static_cast<std::byte*>(block.destination) + offset(to)};
+        out.size[pixel_axis] = pixels;
+        out.size[channel_axis] = channels;
+        out.size[2] = 1;
+        out.source_stride[pixel_axis] = 1;
+        out.source_stride[channel_axis] = kPixels;
+        std::copy_n(to, 2, out.destination_stride);
+        kernel(out);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 void copy(const KernelTable& table, const Tensor& destination, const Tensor& source,
@@ -76,6 +130,10 @@ void copy(const KernelTable& table, const Tensor& destination, const Tensor& sou
     block.source_stride[index] = nest.loops[index].source_stride;
     block.destination_stride[index] = nest.loops[index].destination_stride;
   }
+  const auto pixel_axis =
+      destination.type == source.type && source.type == accumulator_type(source.type)
+          ? spaced_pixel_axis(block)
+          : std::nullopt;
   // An odometer over the loops that the kernel does not run.
   std::array<Index, kAxes + 1> indices{};
   Index source_offset = nest.source_offset;
@@ -83,7 +141,11 @@ void copy(const KernelTable& table, const Tensor& destination, const Tensor& sou
   while (true) {
     block.source = source.address(source_offset);
     block.destination = destination.address(destination_offset);
-    kernel(block);
+    if (pixel_axis) {
+      copy_through_planes(kernel, block, *pixel_axis, element_bytes(source.type));
+    } else {
+      kernel(block);
+    }
     for (int level = 3;; ++level) {
       if (level >= nest.count) return;
       const Loop& loop = nest.loops[level];

@@ -41,12 +41,39 @@ bool writes_in_place(const Context& context, const Correlation& part) {
          context.method().accepts(context, part.output) && tree_levels(context.schedule, part) == 0;
 }
 
-// Methods with pixels in the lanes would store each phase of a stride of 2 element by element.
+// Where the two phases of the width are summed, and how far the second lies from the first.
+struct PairLayout {
+  Layout phase;
+  Index distance;
+};
+
+// With channels in the lanes their pixels alternate, so that one transposition stores both.
+PairLayout pair_layout(const Context& context, Extents size) {
+  const Method& method = context.method();
+  if (method.traits.has_pixels_in_lanes) {
+    const Layout layout = method.output_layout(context, size);
+    return {{layout.tensor, 2 * layout.elements}, layout.elements};
+  }
+  const Index width = size[kWidth];
+  size[kWidth] *= 2;
+  const Layout both = method.output_layout(context, size);
+  return {{both.tensor.slice(kWidth, {0, width, 2}), both.elements}, both.tensor.stride[kWidth]};
+}
+
+// In a channels-first result, each phase of a stride of 2 would be stored element by element.
 // Both phases of the width together make whole vectors.
 bool pairs_phases(const Context& context, const Correlation& whole) {
-  return context.method().traits.has_pixels_in_lanes && whole.transposed &&
-         !whole.output.is_complex && whole.sampling[kWidth].stride == 2 &&
-         whole.sampling[kWidth].tap_period() == 2 && whole.filter.size[kWidth] > 1;
+  const Method& method = context.method();
+  if (!whole.transposed || whole.output.is_complex || whole.sampling[kWidth].stride != 2 ||
+      whole.sampling[kWidth].tap_period() != 2 || whole.filter.size[kWidth] == 1) {
+    return false;
+  }
+  if (method.traits.has_pixels_in_lanes) return true;
+  // A tree of sums adds whole buffers, which here hold the other phase too.
+  return !method.traits.scatters && whole.output.stride[kWidth] == 1 &&
+         !method.accepts(context, whole.output) &&
+         tree_levels(context.schedule, phase(whole, 0)) == 0 &&
+         method.accepts(context, pair_layout(context, context.schedule.block).phase.tensor);
 }
 
 class Driver {
@@ -146,15 +173,16 @@ class Driver {
       compute_phase(box, phase);
       return compute_phase(box, phase + 1);
     }
-    const Layout layout = method_.output_layout(context_, outputs[0].size);
+    const auto [layout, distance] = pair_layout(context_, outputs[0].size);
     Scratch scratch;
-    std::byte* memory = scratch.bytes(2 * layout.bytes());
+    std::byte* memory = scratch.bytes(layout.bytes());
+    const Index left = outputs[0].origin < outputs[1].origin ? 0 : 1;
     for (const Index index : {0, 1}) {
-      parts[index].output = layout.at(memory + index * layout.bytes());
+      parts[index].output = layout.at(memory + context_.bytes(index == left ? 0 : distance));
       sum_chunks({parts[index], phase + index, box, call_.bias});
     }
-    copy(context_.table, outputs[0], parts[0].output,
-         {2, layout.elements, outputs[1].origin - outputs[0].origin});
+    copy(context_.table, outputs[left], parts[left].output,
+         {2, distance, outputs[1 - left].origin - outputs[left].origin});
   }
 
   // Both components are summed in scratch memory, and then stored side by side.
