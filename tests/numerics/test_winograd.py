@@ -185,3 +185,12 @@ def test_a_filter_gradient_redoes_only_the_tiles_that_a_nan_spoils(kind, role, d
     got = winograd(layer, "backprop_filter", arrays, data_format)
     assert_close(got, wanted)
     assert np.mean(np.isfinite(got) & (got != wanted)) > 0.2
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("step", [2, 3, 4])
+@pytest.mark.parametrize("option", ["stride", "dilation"])
+def test_long_rows_of_spaced_pixels(option, step, dtype, isa):
+    # Channels-first phases and lattices are copied in blocks, with a ragged one at each end.
+    layer = Layer((97 * step + 1,), 5, inputs=48, outputs=37, batch=1, **{option: step})
+    check(layer, normal(layer, dtype))
