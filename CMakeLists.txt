@@ -27,7 +27,8 @@ function(fastconv_add_kernels name vector_bytes vector_registers)
   set(kernels ${PROJECT_SOURCE_DIR}/csrc/kernels)
   add_library(${name}_kernels OBJECT
     ${kernels}/table.cpp ${kernels}/fft/table.cpp ${kernels}/sweep/table.cpp
-    ${kernels}/winograd/table.cpp)
+    ${kernels}/winograd/table.cpp
+    ${kernels}/stencil/table.cpp)
   target_compile_options(${name}_kernels PRIVATE
     -O2 -fwrapv -ffp-contract=off -fno-exceptions -fno-tree-vectorize -Wno-psabi ${ARGN}
     # A constant hoisted out of the loops takes a register from the tile, whose sums then spill.
@@ -35,6 +36,7 @@ function(fastconv_add_kernels name vector_bytes vector_registers)
   target_compile_definitions(${name}_kernels PRIVATE FASTCONV_TABLE=${name}_kernels
     FASTCONV_FFT_TABLE=${name}_fft_kernels FASTCONV_SWEEP_TABLE=${name}_sweep_kernels
     FASTCONV_WINOGRAD_TABLE=${name}_winograd_kernels
+    FASTCONV_STENCIL_TABLE=${name}_stencil_kernels
     FASTCONV_VECTOR_BYTES=${vector_bytes} FASTCONV_VECTOR_REGISTERS=${vector_registers})
 endfunction()
 

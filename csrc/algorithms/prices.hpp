@@ -92,6 +92,21 @@ struct Prices {
     double moves_per_gradient_sum = 4;
   } slide;
 
+  // Estimates from the kernel's instructions.
+  struct Stencil {
+    // A run of a tile is as slow as its multiplications or its loads.
+    double multiplies_per_product = 1.05;
+    double multiplies_per_load = 1.5;
+    double multiplies_per_shuffle = 0.5;
+    double multiplies_per_run = 2;
+    double moves_per_result = 0.5;
+    double moves_per_gradient_sum = 1;
+    double tiles_per_tile = 0.5;
+    // Without mask registers, a vector that is partly filled takes its taps one by one.
+    double ragged_slowdown = 3;
+    double calls_per_phase = 2;
+  } stencil;
+
   struct RowSlide {
     // A run of a tile is as slow as its multiplications or its loads, most of which are unaligned.
     double multiplies_per_product = 1.1;

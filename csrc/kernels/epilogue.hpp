@@ -29,19 +29,28 @@ FASTCONV_INLINE V clamp(V value, V ceiling) {
 // turns them into NaN first, so that the repair still finds them.
 enum class Infinities { kClamp, kMark };
 
+// How sums reach memory, unless a kernel brings its own way to reach only some lanes.
+template <typename T, int Lanes>
+struct AllLanes {
+  FASTCONV_INLINE Vector<T, Lanes> read(const T* address) const { return load<T, Lanes>(address); }
+  FASTCONV_INLINE void write(T* address, Vector<T, Lanes> value) const {
+    store<T, Lanes>(address, value);
+  }
+};
+
 // Adds what memory holds, or else the bias, then applies the activation and stores the sums.
 //   for_each_sum(body)  calls body(sum, address, place...) for each vector of sums
 //   load_bias(biases, place...)  returns the bias of the vector at that place
 // Each step is a loop of its own, so that a tile takes one branch a step and not one a vector.
 template <typename T, int Lanes = kLanes<T>, Infinities Rule = Infinities::kClamp, typename Sums,
-          typename Bias>
+          typename Bias, typename Access = AllLanes<T, Lanes>>
 FASTCONV_INLINE void finish(const Epilogue& epilogue, const Sums& for_each_sum,
-                            const Bias& load_bias) {
+                            const Bias& load_bias, const Access& access = {}) {
   using V = Vector<T, Lanes>;
   const auto* const biases = static_cast<const T*>(epilogue.bias);
   const Activation activation = epilogue.activation;
   if (epilogue.accumulate) {
-    for_each_sum([](V& sum, T* address, auto...) { sum += load<T, Lanes>(address); });
+    for_each_sum([&](V& sum, T* address, auto...) { sum += access.read(address); });
   } else if (biases != nullptr) {
     for_each_sum([&](V& sum, T*, auto... place) { sum += load_bias(biases, place...); });
   }
@@ -51,7 +60,7 @@ FASTCONV_INLINE void finish(const Epilogue& epilogue, const Sums& for_each_sum,
       sum = clamp(Rule == Infinities::kMark ? sum + (sum - sum) : sum, ceiling);
     });
   }
-  for_each_sum([](V& sum, T* address, auto...) { store<T, Lanes>(address, sum); });
+  for_each_sum([&](V& sum, T* address, auto...) { access.write(address, sum); });
 }
 
 }  // namespace

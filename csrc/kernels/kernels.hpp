@@ -179,6 +179,7 @@ struct Kernels {
 struct FftKernels;
 struct SweepKernels;
 struct WinogradKernels;
+struct StencilKernels;
 
 struct KernelTable {
   Kernels by_type[kAccumulatorTypes];
@@ -190,6 +191,7 @@ struct KernelTable {
   const FftKernels* fft;
   const SweepKernels* sweep;
   const WinogradKernels* winograd;  // For float32, then for float64.
+  const StencilKernels* stencil;
 };
 
 }  // namespace fastconv

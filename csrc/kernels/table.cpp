@@ -54,6 +54,7 @@ constexpr CopyKernel kMove = Copier<T, T, T>::run;
 extern const FftKernels FASTCONV_FFT_TABLE;
 extern const SweepKernels FASTCONV_SWEEP_TABLE;
 extern const WinogradKernels FASTCONV_WINOGRAD_TABLE[2];
+extern const StencilKernels FASTCONV_STENCIL_TABLE;
 extern const KernelTable FASTCONV_TABLE;
 
 constinit const KernelTable FASTCONV_TABLE = {
@@ -67,6 +68,7 @@ constinit const KernelTable FASTCONV_TABLE = {
     .fft = &FASTCONV_FFT_TABLE,
     .sweep = &FASTCONV_SWEEP_TABLE,
     .winograd = FASTCONV_WINOGRAD_TABLE,
+    .stencil = &FASTCONV_STENCIL_TABLE,
 };
 
 }  // namespace fastconv

@@ -70,7 +70,10 @@ void PlannedPass::run(Team& team, const Correlation& forward, Extras extras) con
   }
   if (call.correlation.transposed && !plan_.schedule.method->traits.scatters &&
       phases_may_have_leaked(*machine_.table, call.correlation)) {
-    const auto scatters = [](const Method* method) { return method->traits.scatters; };
+    // The direct algorithm might choose a method with phases again.
+    const auto scatters = [](const Method* method) {
+      return method->traits.scatters && method->traits.algorithm != kDirectAlgorithm;
+    };
     repair((*std::ranges::find_if(all_methods(), scatters))->traits.algorithm);
   }
 }

@@ -11,6 +11,7 @@ namespace fastconv {
   entry(channel_gemm)           \
   entry(pixel_gemm)             \
   entry(channel_dot)            \
+  entry(stencil)                \
   entry(group_slide)            \
   entry(channel_slide)          \
   entry(pixel_slide)            \

@@ -1,0 +1,299 @@
+// The direct sum for depthwise layers and narrow groups. A vector holds the output channels of as
+// many groups as fit. The image is read in place and its zero padding is skipped, so only a change
+// of type or layout takes a copy.
+#include <cstring>
+
+#include "algorithms/chunks.hpp"
+#include "algorithms/filter_blocks.hpp"
+#include "algorithms/methods/stencil/tables.hpp"
+
+namespace fastconv {
+namespace {
+
+constexpr AxisOrder kFilterOrder = {kChannel, kDepth, kHeight, kWidth, kGroup, kFilterOutput};
+
+const StencilTypeKernels& kernels_of(const Context& context) {
+  return context.table.stencil->by_type[static_cast<int>(context.type)];
+}
+
+// The inputs that a part reads along an axis, with those in the padding.
+Range inputs_read(const Correlation& part, Axis axis) {
+  const auto [stride, dilation, padding] = part.sampling[axis];
+  const Index reach = (part.filter.size[axis] - 1) * dilation;
+  const Index last_output = part.output.size[axis] - 1;
+  if (!part.transposed) return {-padding, last_output * stride + reach + 1};
+  return {ceil_divide(padding - reach, stride), (last_output + reach) / stride + 1};
+}
+
+// Drops the inputs that no output reads.
+void crop_input(Correlation& part) {
+  for (const Axis axis : kSpatialAxes) {
+    const Range read = inputs_read(part, axis);
+    const Range kept = positions_inside(read, part.input.size[axis]);
+    const Index first = read.first + kept.first;
+    Sampling& sampling = part.sampling[axis];
+    part.input.narrow(axis, {first, kept.count});
+    sampling.padding += part.transposed ? -first * sampling.stride : first;
+  }
+}
+
+// No block of the same size reads more than this, wherever it lies.
+Tensor most_inputs(const Correlation& part) {
+  Tensor input = part.input;
+  for (const Axis axis : kSpatialAxes) {
+    input.size[axis] = std::min(input.size[axis], inputs_read(part, axis).count);
+  }
+  return input;
+}
+
+// Whether the channels of neighbouring groups follow each other.
+bool has_channels_together(const Tensor& image) {
+  return image.contiguous_along(kChannel) &&
+         (image.size[kGroup] == 1 || image.stride[kGroup] == image.size[kChannel]);
+}
+
+// A filter that is one column has runs only down the height. Rows lie far apart, which a short
+// run does not make up for.
+bool slides_down(const Tensor& filter) {
+  return filter.size[kWidth] == 1 && filter.size[kHeight] >= 5;
+}
+
+// A filter gradient adds up its tiles one by one, so it slides down only if that fills them.
+bool gradient_slides_down(const Correlation& part) {
+  return slides_down(part.filter) && part.output.size[kHeight] >= 7;
+}
+
+Correlation oriented(const Correlation& part, bool turn) { return turn ? turned(part) : part; }
+
+class StencilMethod final : public Method, public GradientMethod {
+ public:
+  // It takes the phases of an input gradient together, so they share one copy of each image.
+  constexpr StencilMethod()
+      : Method({.name = "stencil",
+                .description = "a sliding filter with whole groups in the vector lanes",
+                .scatters = true}) {}
+
+  const GradientMethod* gradient() const override { return this; }
+
+  std::optional<std::string> objection(const Scenario& scenario) const override {
+    // A copy of one output's window then takes at most 4 MiB.
+    constexpr double kMostWindowElements = 1 << 19;
+    Correlation whole = scenario.correlation;
+    if (!whole.border.is_zero()) return "it skips the padding, which must be zero";
+    if (has_gaps_between_phases(whole) ||
+        (phase_count(whole) > 1 && whole.taps() > kLongestChain)) {
+      return "each of its chunks must reach every output";
+    }
+    whole.output.size = kOnes;
+    const Tensor window = most_inputs(whole);
+    auto elements =
+        static_cast<double>(std::clamp(window.size[kChannel], kChannelRun, kLongestChain));
+    for (const Axis axis : kSpatialAxes) elements *= static_cast<double>(window.size[axis]);
+    if (elements > kMostWindowElements) return "the filter spans too much of the image";
+    return {};
+  }
+
+  bool is_candidate(const Scenario& scenario) const override { return scenario.has_few_channels(); }
+
+  void order_sums(const Scenario& scenario, const Correlation& plain,
+                  Schedule& schedule) const override {
+    const Extents& size = plain.filter.size;
+    const Index widest = std::max(size[kChannel], size[kFilterOutput]);
+    schedule.chunk = chunk_of_products(plain.filter, kLongestChain);
+    schedule.tile[kGroup] = std::clamp<Index>(scenario.lanes() / widest, 1, size[kGroup]);
+    schedule.tile[kChannel] = std::min(size[kFilterOutput], scenario.lanes());
+    // Fetching ahead gains 40% on images that come from memory, and loses 10% on those in L3.
+    // Timings cross at about a quarter of that cache. Copies are close at hand anyway.
+    const Correlation& whole = scenario.correlation;
+    const Index cached = scenario.machine.caches.level3 / 4 / element_bytes(whole.output.type);
+    schedule.fetch_ahead = whole.input.elements() > cached - whole.output.elements() &&
+                           whole.output.type == scenario.accumulator() &&
+                           has_channels_together(whole.output);
+  }
+
+  Extents granule(const Context& context) const override { return context.schedule.tile; }
+  Index input_granule(Index) const override { return kChannelRun; }
+  Index chain_length(Index along, Index across) const override {
+    return most_stencil_tiles(along) * across;
+  }
+
+  // A whole vector may be loaded from the last weight on.
+  Layout filter_layout(const Context& context, const Extents& size) const override {
+    Layout layout = lay_out(context.type, size, kFilterOrder,
+                            {.multiple = context.lanes(), .row_axes = 2, .skewed_axes = 2});
+    layout.elements += context.lanes();
+    return layout;
+  }
+
+  Layout sums_layout(const Context& context, const Extents& size) const override {
+    return filter_layout(context, size);
+  }
+
+  bool accepts(const Context& context, const Tensor& output) const override {
+    return context.schedule.tile[kGroup] == 1 ? output.contiguous_along(kChannel)
+                                              : has_channels_together(output);
+  }
+
+  Layout output_layout(const Context& context, const Extents& size) const override {
+    return lay_out(context.type, size, kInterleaved, {.skewed_axes = 2});
+  }
+
+  bool compute(const Context& context, const Step& step) const override {
+    Scratch scratch;
+    Correlation part = step.part;
+    stage_input(context, part, scratch);
+    for (Index index = 0; index < step.filter.count(); ++index) {
+      const auto block = step.filter[index];
+      Correlation share = part;
+      share.output.narrow(kChannel, block.outputs);
+      // The kernel only reads the weights in this direction.
+      share.filter = filter_layout(context, block.size).at(const_cast<std::byte*>(block.data));
+      const StencilCall call{kernels_of(context).correlate,
+                             step.epilogue_at(0, block.outputs.first), step.bias_group_stride};
+      for (Index number = 0; number < phase_count(share); ++number) {
+        const Correlation plain = phase(share, number);
+        if (plain.output.empty()) continue;
+        run_stencil(context, oriented(plain, slides_down(plain.filter)), call);
+      }
+    }
+    return true;
+  }
+
+  bool add_gradient(const Context& context, const Correlation& part, bool first) const override {
+    Scratch scratch;
+    // The kernel adds tile by tile, so each box starts from zero to keep that chain short.
+    const Layout sums = sums_layout(context, part.filter.size);
+    Correlation staged = part;
+    if (!first) staged.filter = sums.in(scratch);
+    std::memset(staged.filter.memory, 0, sums.bytes());
+    if (!reads_gradient_in_place(context, part)) {
+      staged.output = output_layout(context, part.output.size).in(scratch);
+      copy(context.table, staged.output, part.output);
+    }
+    stage_input(context, staged, scratch);
+    run_stencil(context, oriented(staged, gradient_slides_down(part)),
+                {kernels_of(context).add_gradient});
+    if (!first) context.add(part.filter.memory, staged.filter.memory, sums.elements);
+    return true;
+  }
+
+  Work work(const Context& context, const Correlation& part) const override {
+    Work total = input_work(context, part);
+    // The other phases are taken to be like the first, in proportion to their taps.
+    Correlation plain = phase(part, 0);
+    for (const Axis axis : kSpatialAxes) {
+      const Index stride = part.transposed ? part.sampling[axis].stride : 1;
+      plain.output.size[axis] = ceil_divide(part.output.size[axis], stride);
+    }
+    const bool turn = slides_down(plain.filter);
+    Work first = kernel_work(context, oriented(plain, turn), false);
+    const auto phases = static_cast<double>(phase_count(part));
+    first.multiplies *=
+        static_cast<double>(part.taps()) / static_cast<double>(plain.taps()) / phases;
+    total.add(first, phases);
+    // Another phase or chunk may slide the other way.
+    Work other;
+    count_stencil_tables(context, oriented(plain, !turn), other);
+    total.add_scratch(other.scratch_bytes);
+    return total;
+  }
+
+  Work gradient_work(const Context& context, const Correlation& part) const override {
+    Work total = input_work(context, part);
+    const bool turn = gradient_slides_down(part);
+    total.add(kernel_work(context, oriented(part, turn), true));
+    Work other;
+    count_stencil_tables(context, oriented(part, !turn), other);
+    const Layout staged = output_layout(context, part.output.size);
+    const Layout sums = sums_layout(context, part.filter.size);
+    total.add_scratch(other.scratch_bytes + static_cast<double>(staged.bytes()));
+    total.add_scratch(static_cast<double>(sums.bytes()));
+    total.moves += 3 * static_cast<double>(sums.elements / context.lanes());
+    if (!reads_gradient_in_place(context, part)) {
+      total.add_copy(context, staged.tensor, part.output);
+      total.hot_bytes += static_cast<double>(staged.bytes());
+    }
+    return total;
+  }
+
+ private:
+  static bool reads_in_place(const Context& context, const Correlation& part) {
+    return part.input.type == context.type &&
+           (context.schedule.tile[kGroup] == 1 || has_channels_together(part.input));
+  }
+
+  bool reads_gradient_in_place(const Context& context, const Correlation& part) const {
+    return part.output.type == context.type && accepts(context, part.output);
+  }
+
+  void stage_input(const Context& context, Correlation& part, Scratch& scratch) const {
+    if (reads_in_place(context, part)) return;
+    crop_input(part);
+    const Tensor source = part.input;
+    part.input = output_layout(context, source.size).in(scratch);
+    copy(context.table, part.input, source);
+  }
+
+  // The room is always counted, since the caller's strides may differ from those planned for.
+  Work input_work(const Context& context, const Correlation& part) const {
+    const Tensor input = most_inputs(part);
+    const Layout staged = output_layout(context, input.size);
+    Work work;
+    work.add_traffic(input);
+    work.add_scratch(static_cast<double>(staged.bytes()));
+    if (!reads_in_place(context, part)) {
+      work.add_copy(context, staged.tensor, input);
+      work.hot_bytes += static_cast<double>(staged.bytes());
+    }
+    return work;
+  }
+
+  static Work kernel_work(const Context& context, const Correlation& part, bool is_gradient) {
+    const Prices::Stencil& prices = context.prices.stencil;
+    const Extents& size = part.output.size;
+    const Extents& tile = context.schedule.tile;
+    const Spread spread = spread_of(context.schedule, part);
+    Work work;
+    count_stencil_tables(context, part, work);
+    work.calls += prices.calls_per_phase;
+
+    // Long lines are all but whole tiles, so only their ends are counted one by one.
+    const Index longest = next_stencil_tile(context, kLongStencilTile * kShortStencilTile);
+    Index tile_count = std::max<Index>(0, size[kWidth] / longest - 8);
+    for (Index left = size[kWidth] - longest * tile_count; left > 0; ++tile_count) {
+      left -= next_stencil_tile(context, left);
+    }
+    const auto tiles = static_cast<double>(tile_count);
+    const auto width = static_cast<double>(size[kWidth]);
+    double per_row = 0;
+    for_each_stencil_run(part, spread, [&](Index, Index length) {
+      const auto taps = static_cast<double>(length);
+      const double inputs = width + tiles * (taps - 1);
+      const double shuffles = spread == Spread::kShuffle ? inputs : 0;
+      per_row += tiles * prices.multiplies_per_run +
+                 std::max(width * taps * prices.multiplies_per_product +
+                              shuffles * prices.multiplies_per_shuffle,
+                          (inputs + tiles * taps) * prices.multiplies_per_load);
+    });
+    if (tile[kGroup] * tile[kChannel] < context.lanes() &&
+        context.bytes(context.lanes()) != kMaskedVectorBytes) {
+      per_row *= prices.ragged_slowdown;
+    }
+    const auto lines = static_cast<double>(stencil_vectors(context.schedule, part)) *
+                       static_cast<double>(part.pixels() / size[kWidth]);
+    const auto terms = static_cast<double>(product(part.filter.size, kReductionAxes));
+    work.multiplies += lines * per_row * terms / static_cast<double>(part.filter.size[kWidth]);
+    work.tiles += lines * tiles * prices.tiles_per_tile;
+    work.moves += lines * (is_gradient ? tiles * terms * prices.moves_per_gradient_sum
+                                       : width * prices.moves_per_result);
+    return work;
+  }
+};
+
+constexpr StencilMethod kStencil;
+
+}  // namespace
+
+const Method& stencil_method() { return kStencil; }
+
+}  // namespace fastconv

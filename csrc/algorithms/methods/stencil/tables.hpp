@@ -1,0 +1,52 @@
+// The tables that lead the stencil kernels through a plain correlation and around its padding.
+#pragma once
+
+#include "algorithms/method.hpp"
+#include "kernels/stencil/kernels.hpp"
+
+namespace fastconv {
+
+// The schedule's tile holds the groups and the output channels of one vector.
+Spread spread_of(const Schedule& schedule, const Correlation& part);
+Index stencil_vectors(const Schedule& schedule, const Correlation& part);
+
+// The kernels slide along the width. This makes the height the width.
+Correlation turned(Correlation part);
+
+// Calls visit(first_tap, length) for each run of a row. The taps of a run lie a period apart.
+template <typename Visit>
+void for_each_stencil_run(const Correlation& part, Spread spread, const Visit& visit) {
+  const Sampling& sampling = part.sampling[kWidth];
+  const Index taps = part.filter.size[kWidth];
+  const Index period = std::min(taps, sampling.tap_period());
+  Index longest = spread == Spread::kNone ? kStencilRuns[0] : kLongestSpreadRun;
+  if (sampling.output_period() != 1) longest = 1;
+  for (Index phase = 0; phase < period; ++phase) {
+    for (Index tap = phase; tap < taps;) {
+      const Index left = ceil_divide(taps - tap, period);
+      // A single tap shares no load, so none is left over if that can be helped.
+      const Index length = *std::ranges::find_if(kStencilRuns, [&](Index size) {
+        return size == 1 || (size <= std::min(left, longest) && left - size != 1);
+      });
+      visit(tap, length);
+      tap += length * period;
+    }
+  }
+}
+
+// The positions of the next tile of a line that has so many left.
+Index next_stencil_tile(const Context& context, Index left);
+constexpr Index most_stencil_tiles(Index width) { return (width + 5) / 4; }
+
+// Runs a kernel over a plain part whose tensors all have layouts that the kernel takes.
+struct StencilCall {
+  void (*kernel)(const Stencil&);
+  Epilogue epilogue{};
+  Index bias_group_stride = 0;
+};
+void run_stencil(const Context& context, const Correlation& part, const StencilCall& call);
+
+// Counts the tables of such a call.
+void count_stencil_tables(const Context& context, const Correlation& part, Work& work);
+
+}  // namespace fastconv

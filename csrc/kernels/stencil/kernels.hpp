@@ -1,0 +1,111 @@
+// What the stencil kernels offer. The rules of kernels/kernels.hpp hold here too.
+#pragma once
+
+#include "kernels/kernels.hpp"
+
+namespace fastconv {
+
+// The lanes are the output channels of one or more groups. This is how each gets its input.
+enum class Spread {
+  kNone,       // Each lane is a group with one input channel, so a plain load does it.
+  kShuffle,    // A load takes the channels of several groups, and each lane picks one of its own.
+  kBroadcast,  // All lanes belong to one group, and share a scalar.
+};
+
+// The longest tiles whose sums fit in 32 and in 16 registers beside the weights of a run.
+constexpr int kLongStencilTile = 14;
+constexpr int kShortStencilTile = 8;
+// The sizes that the kernels are compiled for, largest first. Multiples of seven beside those of
+// eight let most widths come out with no remainder.
+constexpr int kStencilTiles[] = {kLongStencilTile, kShortStencilTile, 7, 4, 2, 1};
+constexpr int kStencilRuns[] = {7, 5, 3, 2, 1};
+// Inputs that must be spread come in runs of at most this length, which halves the code.
+constexpr int kLongestSpreadRun = 3;
+
+// Vectors of this size come with mask registers, so one that is partly filled costs little more.
+constexpr int kMaskedVectorBytes = 64;
+
+// Where one vector of channels starts in each operand, and how many of its lanes exist.
+struct StencilVector {
+  Index input;
+  Index output;
+  Index weight;
+  Index bias;
+  std::int32_t input_lanes;
+  std::int32_t lanes;
+};
+
+// A row of taps of one input channel. Only a shuffle needs the channel's number.
+struct StencilRow {
+  Index input;
+  Index weight;
+  Index channel;
+};
+
+// A line of outputs, with those rows of taps that meet the image and not its padding.
+struct StencilLine {
+  Index input;
+  Index output;
+  const StencilRow* first_row;
+  const StencilRow* end_row;
+};
+
+// Neighbouring positions of a line. For each run, a bit for each input that it reads tells whether
+// that input lies in the image.
+struct StencilTile {
+  Index positions;
+  const std::uint32_t* inside;
+};
+
+// Memory that the next tile will be the first to touch: a row of the input or of the output.
+struct StencilStream {
+  bool is_output;
+  // Whether the vectors cover whole pixels, so that the row can be fetched from front to back.
+  bool is_dense;
+  Index offset;
+  Index step;
+  // With a stride, the pixels that lie between two positions count as further channels.
+  Index first_channel;
+};
+
+// output[line.output + vector.output + p * output_step + j] = sum over runs r, the line's rows and
+// t < r.length of
+//     input[line.input + row.input + r.input + vector.input + (p + t) * input_step + lane(j)] *
+//     weights[row.weight + r.weight + vector.weight + t * weight_step + j],
+// where j runs over the vector's lanes. Terms outside the image are left out, and nothing else is
+// read or written.
+struct Stencil {
+  const void* input;
+  Index input_step;
+  void* output;
+  Index output_step;
+  void* weights;
+  Index weight_step;
+  const StencilLine* lines;
+  Index line_count;
+  const StencilTile* tiles;
+  Index tile_count;
+  const StencilVector* vectors;
+  Index vector_count;
+  const TapRun* runs;
+  Index run_count;
+  Spread spread;
+  // For a shuffle, lane(j) = j / group_outputs * group_inputs + row.channel.
+  Index group_inputs;
+  Index group_outputs;
+  Epilogue epilogue;
+  const StencilStream* streams;
+  Index stream_count;
+};
+
+struct StencilTypeKernels {
+  void (*correlate)(const Stencil&);
+  // Reads the output, which holds its gradient, and adds the weights' gradient to the weights.
+  void (*add_gradient)(const Stencil&);
+};
+
+struct StencilKernels {
+  StencilTypeKernels by_type[kAccumulatorTypes];
+};
+
+}  // namespace fastconv
