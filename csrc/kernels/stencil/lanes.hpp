@@ -22,10 +22,7 @@ class FirstLanes {
 template <typename T>
 class FirstLanes<T, true> {
  public:
-  FASTCONV_INLINE explicit FirstLanes(int count) : words_((1U << (count * sizeof(T) / 4)) - 1) {
-    // Otherwise the compiler moves the mask into its register again for each use.
-    asm("" : "+k"(words_));
-  }
+  FASTCONV_INLINE explicit FirstLanes(int count) : words_(mask_of(count)) {}
   FASTCONV_INLINE Vector<T> read(const T* address) const {
     return Vector<T>(_mm512_maskz_loadu_ps(words_, address));
   }
@@ -34,6 +31,13 @@ class FirstLanes<T, true> {
   }
 
  private:
+  static FASTCONV_INLINE __mmask16 mask_of(int count) {
+    auto mask = static_cast<__mmask16>((1U << (count * sizeof(T) / 4)) - 1);
+    // Otherwise the compiler moves the mask into its register again for each use.
+    asm("" : "+k"(mask));
+    return mask;
+  }
+
   __mmask16 words_;  // A bit for each 32 bits of those lanes.
 };
 #else

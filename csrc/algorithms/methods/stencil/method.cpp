@@ -103,9 +103,9 @@ class StencilMethod final : public Method, public GradientMethod {
     schedule.tile[kGroup] = std::clamp<Index>(scenario.lanes() / widest, 1, size[kGroup]);
     schedule.tile[kChannel] = std::min(size[kFilterOutput], scenario.lanes());
     // Fetching ahead gains 40% on images that come from memory, and loses 10% on those in L3.
-    // Timings cross at about a quarter of that cache. Copies are close at hand anyway.
+    // Timings cross at about half of that cache. Copies are close at hand anyway.
     const Correlation& whole = scenario.correlation;
-    const Index cached = scenario.machine.caches.level3 / 4 / element_bytes(whole.output.type);
+    const Index cached = scenario.machine.caches.level3 / 2 / element_bytes(whole.output.type);
     schedule.fetch_ahead = whole.input.elements() > cached - whole.output.elements() &&
                            whole.output.type == scenario.accumulator() &&
                            has_channels_together(whole.output);
