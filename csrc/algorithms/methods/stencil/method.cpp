@@ -6,6 +6,7 @@
 #include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"
 #include "algorithms/methods/stencil/tables.hpp"
+#include "algorithms/methods/stencil/work.hpp"
 
 namespace fastconv {
 namespace {
@@ -186,7 +187,7 @@ class StencilMethod final : public Method, public GradientMethod {
       plain.output.size[axis] = ceil_divide(part.output.size[axis], stride);
     }
     const bool turn = slides_down(plain.filter);
-    Work first = kernel_work(context, oriented(plain, turn), false);
+    Work first = stencil_work(context, oriented(plain, turn), false);
     const auto phases = static_cast<double>(phase_count(part));
     first.multiplies *=
         static_cast<double>(part.taps()) / static_cast<double>(plain.taps()) / phases;
@@ -201,7 +202,7 @@ class StencilMethod final : public Method, public GradientMethod {
   Work gradient_work(const Context& context, const Correlation& part) const override {
     Work total = input_work(context, part);
     const bool turn = gradient_slides_down(part);
-    total.add(kernel_work(context, oriented(part, turn), true));
+    total.add(stencil_work(context, oriented(part, turn), true));
     Work other;
     count_stencil_tables(context, oriented(part, !turn), other);
     const Layout staged = output_layout(context, part.output.size);
@@ -244,48 +245,15 @@ class StencilMethod final : public Method, public GradientMethod {
     if (!reads_in_place(context, part)) {
       work.add_copy(context, staged.tensor, input);
       work.hot_bytes += static_cast<double>(staged.bytes());
+    } else {
+      // What the filter spans along its outermost axis is read again by the next outputs.
+      Tensor reread = input;
+      const Axis axis = part.filter.size[kDepth] > 1 ? kDepth : kHeight;
+      reread.size[kBatch] = reread.size[kDepth] = 1;
+      reread.size[axis] =
+          std::min(input.size[axis], part.filter.size[axis] * part.sampling[axis].dilation + 1);
+      work.hot_bytes += static_cast<double>(context.bytes(reread.elements()));
     }
-    return work;
-  }
-
-  static Work kernel_work(const Context& context, const Correlation& part, bool is_gradient) {
-    const Prices::Stencil& prices = context.prices.stencil;
-    const Extents& size = part.output.size;
-    const Extents& tile = context.schedule.tile;
-    const Spread spread = spread_of(context.schedule, part);
-    Work work;
-    count_stencil_tables(context, part, work);
-    work.calls += prices.calls_per_phase;
-
-    // Long lines are all but whole tiles, so only their ends are counted one by one.
-    const Index longest = next_stencil_tile(context, kLongStencilTile * kShortStencilTile);
-    Index tile_count = std::max<Index>(0, size[kWidth] / longest - 8);
-    for (Index left = size[kWidth] - longest * tile_count; left > 0; ++tile_count) {
-      left -= next_stencil_tile(context, left);
-    }
-    const auto tiles = static_cast<double>(tile_count);
-    const auto width = static_cast<double>(size[kWidth]);
-    double per_row = 0;
-    for_each_stencil_run(part, spread, [&](Index, Index length) {
-      const auto taps = static_cast<double>(length);
-      const double inputs = width + tiles * (taps - 1);
-      const double shuffles = spread == Spread::kShuffle ? inputs : 0;
-      per_row += tiles * prices.multiplies_per_run +
-                 std::max(width * taps * prices.multiplies_per_product +
-                              shuffles * prices.multiplies_per_shuffle,
-                          (inputs + tiles * taps) * prices.multiplies_per_load);
-    });
-    if (tile[kGroup] * tile[kChannel] < context.lanes() &&
-        context.bytes(context.lanes()) != kMaskedVectorBytes) {
-      per_row *= prices.ragged_slowdown;
-    }
-    const auto lines = static_cast<double>(stencil_vectors(context.schedule, part)) *
-                       static_cast<double>(part.pixels() / size[kWidth]);
-    const auto terms = static_cast<double>(product(part.filter.size, kReductionAxes));
-    work.multiplies += lines * per_row * terms / static_cast<double>(part.filter.size[kWidth]);
-    work.tiles += lines * tiles * prices.tiles_per_tile;
-    work.moves += lines * (is_gradient ? tiles * terms * prices.moves_per_gradient_sum
-                                       : width * prices.moves_per_result);
     return work;
   }
 };
