@@ -67,8 +67,10 @@ class Tile {
   FASTCONV_INLINE void add_gradient() {
     for_each_output([&](Vector<T>& gradient, T* address) { gradient = lanes_.read(address); });
     for_each_run([&]<int Taps>(const Run& run) __attribute__((always_inline)) {
-      // Short runs split each sum, to keep about six multiplications in flight.
-      constexpr int kChains = Positions < 4 || Taps > 3 ? 1 : (Taps == 1 ? 4 : 2);
+      // Short runs split each sum, to keep about six multiplications in flight. With spread inputs
+      // the threads sway which vectors are ragged, so there all runs must split alike.
+      constexpr int kSplit = Way == Spread::kNone && Taps == 1 ? 4 : 2;
+      constexpr int kChains = Positions < 4 || Taps > kLongestSpreadRun ? 1 : kSplit;
       Vector<T> sums[kChains * Taps];
       FASTCONV_UNROLL
       for (Vector<T>& sum : sums) sum = Vector<T>{};
