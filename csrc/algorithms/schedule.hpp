@@ -35,7 +35,7 @@ struct Schedule {
   Index filter_block = 1;  // Output channels per packed block of the filter.
   FilterSource filter_source = FilterSource::kPackedAhead;
   bool fetch_ahead = false;  // The images are too large for the caches, so kernels prefetch them.
-  Index shard_size = 0;  // If not 0, this many images at a time, each on one thread.
+  Index shard_size = 0;      // If not 0, this many images at a time, each on one thread.
 };
 
 // The size of equal blocks, in whole granules, that are no larger than `limit` if possible.
