@@ -21,7 +21,8 @@ AxisOrder task_order(const Tensor& output) {
   return {kChannel, kBatch, kGroup, kDepth, kHeight, kWidth};
 }
 
-// The chunks that are summed straight into one buffer. A method that scatters adds once a tap.
+// The chunks that are summed straight into one buffer. A method that scatters gets fewer, since it
+// makes an addition for each tap.
 Index chunks_per_series(const Schedule& schedule, const Correlation& part) {
   const Index additions = part.transposed ? taps_per_result(part, schedule.chunk) : 1;
   return std::max<Index>(1, kLongestSeries / additions);

@@ -9,7 +9,7 @@
 
 namespace fastconv {
 
-// The plain correlations that a schedule works through; col2im takes a transposed one whole.
+// The phases that a schedule works through. A method that scatters has just one.
 Index scheduled_phase_count(const Correlation& correlation, const Schedule& schedule);
 Correlation scheduled_phase(const Correlation& correlation, const Schedule& schedule, Index index);
 

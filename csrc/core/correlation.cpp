@@ -54,6 +54,11 @@ void Correlation::narrow_reduction(Axis axis, const Range& range) {
   }
 }
 
+void Correlation::swap_axes(Axis first, Axis second) {
+  for (Tensor* tensor : {&input, &filter, &output}) tensor->swap_axes(first, second);
+  std::swap(sampling[first], sampling[second]);
+}
+
 Correlation Correlation::output_part(const Box& box) const {
   Correlation part = *this;
   for (const Axis axis : kPlanar) part.narrow_output(axis, clip(box[axis], output.size[axis]));

@@ -56,7 +56,9 @@ struct Correlation {
   // Keeps a range of the terms of each sum: input channels or taps.
   void narrow_reduction(Axis axis, const Range& range);
 
-  // The same for a box, whose ranges may run past the end.
+  // Makes each of two spatial axes the other.
+  void swap_axes(Axis first, Axis second);
+  // narrow_output() and narrow_reduction() for a box, whose ranges may run past the end.
   Correlation output_part(const Box& box) const;
   Correlation reduction_part(const Box& box) const;
 

@@ -14,9 +14,19 @@ enum class PaddingMode {
   kWrap,       // b c | a b c | a b
 };
 
-// The elements that the first of some positions stand for, as far as those are evenly spaced. Its
-// step may be negative or 0. The mode is not kConstant, the axis is not empty, and the positions
-// may lie at any distance from it. There is at least one position, and their step is positive.
+// After how many positions a reflected or wrapped axis repeats. One period is the axis forwards and
+// then, unless it wraps, backwards.
+constexpr Index period_of(PaddingMode mode, Index size) {
+  if (mode == PaddingMode::kWrap) return size;
+  return 2 * (mode == PaddingMode::kReflect ? size - 1 : size);
+}
+
+// Each position of a padded axis stands for an element. This returns the elements of the first
+// position and of those after it, for as long as they are evenly spaced: a stretch. Its step may be
+// negative or 0.
+//
+// The mode is not kConstant, the axis is not empty, and the positions may lie at any distance from
+// it. There is at least one position, and their step is positive.
 constexpr Range first_stretch(PaddingMode mode, const Range& positions, Index size) {
   const Index first = positions.first;
   const auto stretch = [&](Index element, Index direction, Index room) {
@@ -28,12 +38,11 @@ constexpr Range first_stretch(PaddingMode mode, const Range& positions, Index si
   if (mode == PaddingMode::kEdge) {
     return first < 0 ? stretch(0, 0, -first) : Range{size - 1, positions.count, 0};
   }
-  // One period is the axis forwards and then, unless it wraps, backwards.
-  const Index skipped = mode == PaddingMode::kReflect ? 1 : 0;
-  const Index period = mode == PaddingMode::kWrap ? size : 2 * (size - skipped);
+  const Index period = period_of(mode, size);
   const Index place = first - floor_divide(first, period) * period;
   if (place < size) return stretch(place, 1, size - place);
-  return stretch(period - 1 + skipped - place, -1, period - place);
+  const Index repeats_end = mode == PaddingMode::kSymmetric ? 1 : 0;
+  return stretch(period - place - repeats_end, -1, period - place);
 }
 
 // The element that one position stands for.

@@ -26,7 +26,7 @@ void check_size(const Tensor& tensor) {
 }  // namespace
 
 bool Problem::trades_operands() const {
-  constexpr Index kFewOutputs = 16;
+  constexpr Index kFewOutputs = 16;  // The lanes of the widest vector.
   const Extents& size = forward.filter.size;
   const bool unit_stride = std::all_of(kSpatialAxes.begin(), kSpatialAxes.end(), [&](Axis axis) {
     return forward.sampling[axis].stride == 1;

@@ -14,13 +14,6 @@ bool is_untouched(const Correlation& forward, Axis axis) {
          forward.input.size[axis] == forward.output.size[axis];
 }
 
-void swap_axes(Correlation& forward, Axis first, Axis second) {
-  for (Tensor* tensor : {&forward.input, &forward.filter, &forward.output}) {
-    tensor->swap_axes(first, second);
-  }
-  std::swap(forward.sampling[first], forward.sampling[second]);
-}
-
 bool gains_from_merging(const Correlation& forward) {
   const Index cell = forward.output.size[kWidth];
   const auto [stride, dilation, padding] = forward.sampling[kHeight];
@@ -46,20 +39,22 @@ void merge_width(Correlation& forward) {
   forward.sampling[kHeight].dilation *= forward.filter.size[kHeight] > 1 ? cell : 1;
   forward.sampling[kHeight].padding *= cell;
   forward.border.cell = cell;
-  swap_axes(forward, kHeight, kWidth);
-  swap_axes(forward, kDepth, kHeight);
+  forward.swap_axes(kHeight, kWidth);
+  forward.swap_axes(kDepth, kHeight);
 }
 
 }  // namespace
 
 Correlation without_idle_taps(Correlation forward, Pass pass) {
   if (!forward.border.is_zero()) return forward;
-  // Storing a part of each row of taps costs a filter gradient as much as about this many products.
+  // A filter gradient that drops taps must zero them, and store the others in short runs. By
+  // estimate, that pays once each tap sums this many pixels.
   constexpr Index kPixelsPerStore = 128;
   if (pass == Pass::kBackpropFilter && forward.pixels() < kPixelsPerStore) return forward;
   for (const Axis axis : kSpatialAxes) {
     auto& [stride, dilation, padding] = forward.sampling[axis];
-    // A tap's inputs lie from its first output's to its last's, and some must be inside.
+    // From the first output to the last, a tap's input moves by `spread`. The tap is idle unless
+    // that range meets the axis.
     const Index spread = (forward.output.size[axis] - 1) * stride;
     const Range taps = positions_inside({spread - padding, forward.filter.size[axis], dilation},
                                         forward.input.size[axis] + spread);

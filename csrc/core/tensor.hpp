@@ -39,6 +39,13 @@ constexpr bool is_integer(DataType type) {
   return type == DataType::kInt32 || type == DataType::kInt64;
 }
 
+// Rounds a count of elements up to an odd number of cache lines. Rows that lie so far apart spread
+// over all the sets of a cache.
+constexpr Index in_odd_lines(Index elements, Index bytes_per_element) {
+  const Index line = kCacheLineBytes / bytes_per_element;
+  return (ceil_divide(elements, line) | 1) * line;
+}
+
 template <std::size_t Count>
 constexpr Index product(const Extents& extents, const std::array<Axis, Count>& axes) {
   Index result = 1;

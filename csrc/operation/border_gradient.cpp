@@ -22,7 +22,7 @@ Layout sums_like(const Tensor& tensor, const Extents& size) {
   return layout;
 }
 
-// The batch is cut first, so the rest of a slab does not depend on it.
+// The batch is cut first, so that it cannot sway a slab's other sizes, and with them the bits.
 Extents slab_of(const Tensor& tensor, const Extents& size) {
   const Index bytes = element_bytes(accumulator_type(tensor.type)) * tensor.components();
   return block_of(size, kMostBytes / bytes, kInterleaved);
@@ -64,7 +64,7 @@ std::vector<BorderGradient::Span> BorderGradient::spans_of(const Correlation& fo
   return spans;
 }
 
-// The input of the result has its size, and is still to be placed.
+// The convolution whose input is just these spans. That input has its size, but no memory yet.
 Correlation BorderGradient::convolution_on(Correlation forward, const Spans& spans) {
   forward.border = {};
   for (const Axis axis : kSpatialAxes) {

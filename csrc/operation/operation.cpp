@@ -61,10 +61,10 @@ Operation::Operation(const Problem& problem, const Machine& machine, const Choic
   const Correlation correlation = pass_.problem().correlation();
   const FilterSlots slots(context, correlation);
   packing_key_ = slots.key();
-  // The same array is a different filter when its axes are read in another order.
+  // The same array is another filter if its axes are read in another order, or other taps dropped.
   const Tensor& filter = pass_.problem().forward.filter;
   packing_key_.insert(packing_key_.end(), filter.stride.begin(), filter.stride.end());
-  packing_key_.push_back(filter.origin);  // And so it is when other taps have been dropped.
+  packing_key_.push_back(filter.origin);
   packed_bytes_ = slots.bytes();
 }
 

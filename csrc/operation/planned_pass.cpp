@@ -70,7 +70,7 @@ void PlannedPass::run(Team& team, const Correlation& forward, Extras extras) con
   }
   if (call.correlation.transposed && !plan_.schedule.method->traits.scatters &&
       phases_may_have_leaked(*machine_.table, call.correlation)) {
-    // The direct algorithm might choose a method with phases again.
+    // The repair needs a method without phases, and the direct algorithm might choose one with.
     const auto scatters = [](const Method* method) {
       return method->traits.scatters && method->traits.algorithm != kDirectAlgorithm;
     };

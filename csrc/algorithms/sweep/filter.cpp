@@ -22,9 +22,7 @@ class Fold {
   Fold(const Span& span, PaddingMode mode, Index size, Index longest_unfolded)
       : given_(span), folded_(span) {
     periodic_ = mode != PaddingMode::kConstant && mode != PaddingMode::kEdge;
-    const Index skipped = mode == PaddingMode::kReflect ? 1 : 0;
-    const Index period = mode == PaddingMode::kWrap ? size : 2 * (size - skipped);
-    const Index length = periodic_ ? std::max<Index>(period, 1) : 2 * size + 1;
+    const Index length = periodic_ ? std::max<Index>(period_of(mode, size), 1) : 2 * size + 1;
     if (span.length <= std::max(length, longest_unfolded)) return;
     folded_ = {span.axis, length, periodic_ ? span.before % length : size};
   }
@@ -104,7 +102,8 @@ std::optional<Filter> dense_filter(std::span<const double> weights, std::span<co
   return filter;
 }
 
-// With the outermost axis last, the ring of a volume holds blocks without their margins.
+// In a volume, the pass along the outermost axis reads the ring. If it runs last, the others have
+// already taken their margins off the slices, so the ring is smaller.
 void order_passes(std::vector<Filter>& passes, const Image& result) {
   const auto commutes = [&](const Filter& pass) {
     return pass.spans.size() == 1 &&
@@ -126,7 +125,8 @@ void order_passes(std::vector<Filter>& passes, const Image& result) {
 }
 
 Filter box_filter(const Span& span, const Border& border, const Image& result) {
-  // A box costs only its padding, so folding it into weights pays when that is many axes long.
+  // A box costs more only as its padding grows, so turning it into weights pays only if it is many
+  // times as long as the axis. The factor is an estimate.
   const Index size = result.size[span.axis];
   const Fold fold(span, border.mode, size, 8 * size);
   Filter filter{.spans = {fold.folded()}, .border = border, .is_box = !fold.shortens()};

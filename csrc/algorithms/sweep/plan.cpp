@@ -20,7 +20,8 @@ constexpr Index kTransposedRun = 64;
 constexpr Index kShortestTransposedRun = 16;
 // The rest of L2 is for the image on its way in and out.
 constexpr double kShareOfCache = 0.8;
-// The terms that pay for a thread: about 4 microseconds. Moving an element counts as several.
+// The float32 terms that pay for a thread: about 4 microseconds of work. Loading and storing an
+// element count as several terms.
 constexpr double kTermsPerThread = 1 << 18;
 constexpr Index kTermsPerElement = 8;
 constexpr Index kTasksPerThread = 4;
@@ -154,15 +155,13 @@ double lay_out(Plan& plan, std::span<const Filter> filters) {
     return filter.is_box && plan.role_of(filter.spans[0]) == kColumns;
   });
   const Index bytes = bytes_of(plan.precision.type);
-  const Index line = kCacheLineBytes / bytes;
-  // An odd number of cache lines spreads the lines of a column over all sets of the cache.
-  const auto spread = [&](Index count) { return (ceil_divide(count, line) | 1) * line; };
+  const auto spread = [&](Index count) { return in_odd_lines(count, bytes); };
   const auto window = [&](Role role) { return plan.axes[role].block + plan.axes[role].reach; };
   plan.row_stride = spread(window(kColumns) * plan.channels);
   plan.slice_stride = spread(window(kRows) * plan.row_stride);
   plan.box_stride = box_along_columns ? spread(plan.row_stride + kBoxSlack * plan.channels) : 0;
   const auto slices = static_cast<double>(plan.ring + plan.spare_buffers * plan.step);
-  return (slices * plan.slice_stride + 3.0 * plan.box_stride) * bytes;
+  return (slices * plan.slice_stride + double{kBoxScratchRows} * plan.box_stride) * bytes;
 }
 
 double overlap(const ImageAxis& axis) { return 1 + static_cast<double>(axis.reach) / axis.block; }
@@ -248,7 +247,8 @@ void share_out(Plan& plan, std::span<const Filter> filters, int threads) {
   const double work = static_cast<double>(elements) * terms * bytes_of(plan.precision.type) / 4;
   plan.threads = static_cast<int>(std::clamp<double>(work / kTermsPerThread, 1, threads));
 
-  // Each task fills its ring anew, so more tasks than threads are made only while that is cheap.
+  // Each task fills its ring anew, so more tasks than threads are made only while that is cheap:
+  // while it adds at most a sixteenth to the slices that are read.
   ImageAxis& slices = plan.axes[kSlices];
   const Index needed = ceil_divide(plan.threads, plan.tasks);
   const Index wanted = ceil_divide(plan.threads * kTasksPerThread, plan.tasks);

@@ -9,7 +9,7 @@ constexpr Index kPieceLines = 4;
 constexpr Index kPieceTerms = 1 << 24;
 constexpr Index kNarrowestPiece = 64;
 // Up to this size, adding a box's inputs one by one measured quicker than summing them in blocks.
-// Where every unaligned vector straddles two cache lines, it is twice the size.
+// The limit doubles for 64-byte vectors, whose unaligned loads all straddle two cache lines.
 constexpr Index kLongestSlidingBox = 28;
 // A dense kernel narrower than this measured quicker with its runs across the lines.
 constexpr Index kNarrowestSlidingKernel = 11;

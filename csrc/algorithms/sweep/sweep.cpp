@@ -78,12 +78,12 @@ class Task {
     for (Index buffer = 0; buffer < plan_.spare_buffers; ++buffer) {
       spare_[buffer] = new_buffer(plan_.step);
     }
-    box_scratch_ = scratch_.bytes(3 * plan_.box_stride * bytes_);
+    box_scratch_ = scratch_.bytes(kBoxScratchRows * plan_.box_stride * bytes_);
   }
 
   void run() {
     const ImageAxis& slices = plan_.axes[kSlices];
-    // The ring starts so far in that every whole step enters it in one piece.
+    // The first slot is chosen so that, once the ring is full, no step wraps round its end.
     const Index start = plan_.ring - plan_.step - slices.reach;
     const Index first = block_[kSlices].first;
     Index entered = 0;
@@ -118,7 +118,7 @@ class Task {
 
   // What filter number `index` fetches while it computes one row or slice of `region`. The last one
   // fetches the inputs that enter next, and the first the place of the results to come.
-  Lookahead lookahead(Index index, const Region& region, Index other) const {
+  UpcomingLines upcoming_lines(Index index, const Region& region, Index other) const {
     const bool is_last = index + 1 == std::ssize(sweep_.stages);
     if (!is_last && index > 0) return {};
     const ImageAxis& slices = plan_.axes[kSlices];
@@ -155,7 +155,7 @@ class Task {
     return region;
   }
 
-  // The core's own copies know more layouts, but convert nothing.
+  // The methods' copy kernels are quick on more layouts, so they serve where nothing is converted.
   CopyKernel loader(Element type) const {
     if (type != plan_.precision.type) return plan_.kernels->load[static_cast<int>(type)];
     const DataType same = type == Element::kFloat32 ? DataType::kFloat32 : DataType::kFloat64;
@@ -222,8 +222,8 @@ class Task {
     }
   }
 
-  // Other padding is loaded with the image, since filters along other axes keep it what it is. A
-  // constant has to be written just before the filter that reads it.
+  // Padding that repeats the image is loaded with it, and still repeats it after filters along
+  // other axes. Those would change a constant, so that is written just before its filter runs.
   void pad(Index index, const Range& slices, std::byte* buffer) const {
     const Filter& filter = sweep_.call.filters[index];
     if (filter.border.mode != PaddingMode::kConstant) return;
@@ -252,9 +252,10 @@ class Task {
     const auto truncation = is_last ? std::nullopt : plan_.precision.roundings[index].truncation;
     for (Index other = 0; other < region[by_rows ? kSlices : kRows].count; ++other) {
       std::byte* output = to.memory + other * (by_rows ? to.slice_stride : to.row_stride) * bytes_;
-      stage.run({count, to.width, source + (by_rows ? slices : rows)[other] * bytes_,
-                 by_rows ? rows : slices, output, line_stride, lookahead(index, region, other)},
-                box_scratch_, sweep_.team);
+      stage.run(
+          {count, to.width, source + (by_rows ? slices : rows)[other] * bytes_,
+           by_rows ? rows : slices, output, line_stride, upcoming_lines(index, region, other)},
+          box_scratch_, sweep_.team);
       for (Index line = 0; truncation && line < count; ++line) {
         plan_.kernels->truncate[static_cast<int>(*truncation)](output + line * line_stride * bytes_,
                                                                to.width);

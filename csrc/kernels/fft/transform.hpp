@@ -55,8 +55,8 @@ void run_stage(const FftShape& shape, const FftStage& stage, const Stretch<T>& s
 // Runs the forward stages, a step on each square, and the inverse stages; the first or the last may
 // be left out. It goes depth first, so that small blocks finish while they are in cache.
 template <bool Forward, bool Inverse, typename T, typename Step>
-void sweep(const FftShape& shape, int stage, const Stretch<T>& stretch, const Step& step) {
-  // With as much of a spectrum, this fills the smallest L1. From 4 to 32 KiB were timed.
+void run_stages(const FftShape& shape, int stage, const Stretch<T>& stretch, const Step& step) {
+  // With as much of the filter's spectrum, this fills a small L1. From 4 to 32 KiB were timed.
   constexpr Index kCachedBytes = 16 << 10;
   const bool is_cached = 2 * stretch.count * static_cast<Index>(sizeof(T)) <= kCachedBytes;
   const int end = is_cached ? shape.stage_count : stage + 1;
@@ -68,7 +68,7 @@ void sweep(const FftShape& shape, int stage, const Stretch<T>& stretch, const St
     if (is_cached) {
       step(Square<T>(shape, stretch.plane, first), first);
     } else {
-      sweep<Forward, Inverse>(shape, end, Stretch<T>{stretch.plane, first, part}, step);
+      run_stages<Forward, Inverse>(shape, end, Stretch<T>{stretch.plane, first, part}, step);
     }
   }
   for (int index = end - 1; Inverse && index >= stage; --index) {
@@ -126,7 +126,7 @@ void transform(const FftShape& shape, void* plane, const AtPoint& at_point,
     }
     if (Inverse) square.template outer_step<Direction::kInverse>();
   };
-  sweep<Forward, Inverse>(shape, 0, Stretch<T>{static_cast<T*>(plane), 0, shape.points}, step);
+  run_stages<Forward, Inverse>(shape, 0, Stretch<T>{static_cast<T*>(plane), 0, shape.points}, step);
 }
 
 template <typename T>

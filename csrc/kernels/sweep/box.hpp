@@ -103,8 +103,8 @@ struct RowSum {
 };
 
 // Prefix sums do not vectorise along the lanes. So neighbours are first summed in fours and those
-// in sixteens, which lie whole vectors apart and can be taken for lines. What sixteen leaves over
-// of the size is made up of fours and ones.
+// in sixteens, which lie whole vectors apart and can be summed as if they were lines. The rest of
+// a size that is no multiple of sixteen is added as fours and single inputs.
 template <typename T>
 void box_within_lines(const Lines& given_lines, const BoxMean& box) {
   const Lines lines = given_lines;

@@ -26,7 +26,7 @@ enum class Combine { kAssign, kAdd, kSquare, kAddSquare, kSquareRoot, kAddSquare
 
 // A part of an image that is needed soon. A kernel asks for a line of it along with each line of
 // results, so that memory works while it computes. It is never read, and may be null.
-struct Lookahead {
+struct UpcomingLines {
   const char* start;
   Index line_bytes;
   Index element_bytes;
@@ -41,7 +41,7 @@ struct Lines {
   const Index* input_lines;
   void* output;
   Index output_stride;
-  Lookahead ahead;
+  UpcomingLines ahead;
 };
 
 // Neighbouring taps, which can share the vectors that are loaded for them.
@@ -90,11 +90,14 @@ struct OrderedSum {
 // The mean of `size` inputs, which lie in consecutive lines or `step` apart within one.
 struct BoxMean {
   Index size;
-  // Within a line only: three rows of scratch, each kBoxSlack steps longer than an input line.
+  // Within a line only: rows of scratch, each kBoxSlack steps longer than an input line.
   Index step;
   void* scratch;
   Index scratch_stride;
 };
+// The rows hold sums of four, of sixteen and of whole windows. Those are written in whole vectors
+// and whole sixteens, which run past the end of a line.
+constexpr Index kBoxScratchRows = 3;
 constexpr Index kBoxSlack = 48;
 
 // The kernels for one type of sum.
@@ -103,8 +106,7 @@ struct LineKernels {
   Index longest_run;
   Index longest_step;  // Of a sliding sum.
   void (*weighted_sum)(const Lines&, const WeightedSum&);
-  // The runs are single taps in pairs. Each pair has one weight, for its first input less its
-  // second.
+  // The runs are single taps in pairs. A pair has one weight, for the difference of its inputs.
   void (*weighted_differences)(const Lines&, const WeightedSum&);
   void (*sliding_sum)(const Lines&, const SlidingSum&);
   // Replaces those fast sums in the output that might truncate otherwise than the ordered sum.

@@ -33,7 +33,7 @@ FASTCONV_INLINE Vector<T> absolute(Vector<T> value) {
 // sums are taken to be at least a half.
 template <typename T>
 FASTCONV_INLINE Vector<T> leeway(Vector<T> sum) {
-  // Adding this leaves no bits for a fraction. A sum that has none comes with a tolerance above 1.
+  // Adding this rounds to a whole number. A larger sum has a tolerance above 1, so is in doubt.
   const Vector<T> rounder = broadcast<T>(sizeof(T) == 4 ? 0x1p23 : 0x1p52);
   const Vector<T> half = broadcast<T>(0.5);
   Vector<T> size = absolute<T>(sum);

@@ -20,7 +20,7 @@ class Slider {
  public:
   // Computes the vectors of results from `first` up to `end`.
   static void run(const Lines& lines, const SlidingSum& sum, Index line, Index first, Index end) {
-    const Lookahead ahead = lines.ahead;
+    const UpcomingLines ahead = lines.ahead;
     const bool accumulate = sum.accumulate;
     // GCC would compare the doubles again for every vector.
     const bool divides = opaque(Index{sum.divisor != 1}) != 0;

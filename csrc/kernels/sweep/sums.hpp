@@ -27,7 +27,7 @@ FASTCONV_INLINE void for_each_group(Index width, const Body& body) {
 }
 
 template <typename T, int Vectors>
-FASTCONV_INLINE void fetch_ahead(const Lookahead& ahead, Index line, Index column) {
+FASTCONV_INLINE void fetch_ahead(const UpcomingLines& ahead, Index line, Index column) {
   if (ahead.start == nullptr) return;
   const char* first = ahead.start + line * ahead.line_bytes + column * ahead.element_bytes;
   FASTCONV_UNROLL

@@ -8,7 +8,7 @@ namespace fastconv {
 constexpr int kWinogradPoints = 6;
 // The output transform doubles the error of a chain, so Winograd's chains are half as long.
 constexpr Index kWinogradChain = kLongestChain / 2;
-// Marks a row or column of a tile that is read as zeros and not written.
+// Marks a row or column of a tile that lies outside the tensor. See Transform::outside.
 constexpr Index kOutside = INT64_MIN / 4;
 
 // Where the rows or the columns of a tile are. The spare entries make whole vectors.
@@ -31,8 +31,8 @@ struct Transform {
   // From one line to the next, the tile may move, or take a later entry of the column offsets.
   Index tile_line_stride;
   Index offsets_line_stride;
-  // A row of `width` elements that stands in for each element outside the tensor. It holds zeros
-  // when a tile is read, and takes the results that nobody wants when one is written.
+  // A row of `width` elements that stands in for each element outside the tensor. It holds the
+  // border's constant when a tile is read, and takes the unwanted results when one is written.
   void* outside;
   void* points;
   Index point_stride;

@@ -118,7 +118,8 @@ class Scatter {
   Index channels_ = 0;
 };
 
-// A task holds a chunk of channels for each pixel of dy that the chunk's taps span.
+// A task holds a chunk of channels for each pixel of dy that the chunk's taps span. The limit
+// keeps that well within the workspace.
 bool spans_too_many_pixels(const Correlation& correlation, const Extents& chunk) {
   constexpr double kMostPixels = 1024;
   double pixels = 1;
@@ -146,7 +147,8 @@ class Col2im final : public Method {
 
   void order_sums(const Scenario& scenario, const Correlation& plain,
                   Schedule& schedule) const override {
-    // Each result is a chain over channels and then one over taps, which share the error allowed.
+    // Each result is a chain over channels and then one over taps. Their rounding errors add up, so
+    // the more channels there are, the fewer taps a chunk may have.
     constexpr Index kMostTaps = 128;
     const Index channels = plain.filter.size[kChannel];
     const Index taps = kLongestChain + kLongestSeries - std::min(channels, kLongestChain);

@@ -2,11 +2,8 @@
 
 namespace fastconv {
 
-// TensorFlow's rule is to contract when the batch is 1 or an image's work per thread fills L2.
-// It holds the columns of whole images, so that is nearly always the case. Here columns live in L1,
-// and timing both strategies (`python -m bench col2im`) leaves three cases where contraction wins:
-// the images are tiny, the filter alone fills L2, or large images divide unevenly among the
-// threads.
+// Shards are the default, since the columns live in L1 however large an image is. The exceptions
+// below come from timing both strategies with `python -m bench col2im`.
 Strategy col2im_strategy(const Scenario& scenario, std::string_view forced) {
   constexpr Index kFewPixels = 12;  // Two bands of a register tile.
   const CacheSizes& caches = scenario.machine.caches;

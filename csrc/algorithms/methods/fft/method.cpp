@@ -13,12 +13,6 @@
 namespace fastconv {
 namespace {
 
-Tensor one_channel(const Tensor& tensor, const std::array<Index, 3>& indices) {
-  return tensor.slice(kBatch, {indices[0], 1})
-      .slice(kGroup, {indices[1], 1})
-      .slice(kChannel, {indices[2], 1});
-}
-
 template <typename T>
 double sum_of_magnitudes(const std::byte* values, Index count) {
   // Four sums at a time, since each addition waits for the one before it.
@@ -111,8 +105,8 @@ class Pairs {
     copy_with_border(context_.table, rest, tile, positions);
   }
 
-  // Upcoming are these tiles' outputs and the inputs of the next pair along the width, which this
-  // thread is likely to take even if it belongs to another task.
+  // While it transforms, the kernel fetches these tiles' outputs and the inputs of the next pair
+  // along the width. This thread is likely to take that pair, even if it belongs to another task.
   FftFilter filter_task(const std::array<Correlation, 2>& tiles, const std::byte* filter) const {
     const Schedule& schedule = context_.schedule;
     FftFilter task{sums_, filter, schedule.transform[kWidth], schedule.transform[kHeight]};
@@ -190,7 +184,7 @@ class Fft final : public Method {
     return std::nullopt;
   }
 
-  // A transform costs as much as a few dozen taps.
+  // A transform costs as much as a few dozen taps, so filters up to 3x3x3 are not worth pricing.
   bool is_candidate(const Scenario& scenario) const override {
     return scenario.correlation.taps() > 27;
   }
@@ -234,7 +228,9 @@ class Fft final : public Method {
       Index digits = number;
       const Index input = take_digit(digits, size[kChannel]);
       const Index output = take_digit(digits, size[kFilterOutput]);
-      Tensor taps = one_channel(part.filter, {output, digits, input});
+      Tensor taps = part.filter.slice(kFilterOutput, {output, 1})
+                        .slice(kGroup, {digits, 1})
+                        .slice(kChannel, {input, 1});
       std::byte* const plane = packed + context.bytes(number * tiling.filter_elements(part.taps()));
       std::memset(plane, 0, context.bytes(tiling.plane_elements()));
       copy(context.table, tiling.half(plane, 0, size), taps);

@@ -65,13 +65,15 @@ double Outliers::take_from(std::byte* plane) {
   count_ = 0;
   if (sizes.nonzeros == 0) return 0;
 
-  // Taking all samples saves the transforms, but may cost no more than they would have.
+  // If every sample is taken, the plane needs neither of its two transforms. A quarter of the
+  // capacity costs as much as those.
   const bool is_sparse = sizes.nonzeros <= ceil_divide(capacity_, 4);
   const Index above_all = sizes.largest_exponent + 1;
   Index exponent =
       is_sparse
           ? 0
           : std::min({sizes.exponent_sum / sizes.nonzeros + kOutlierBits, above_all, not_finite});
+  // If too many samples are that large, the threshold moves halfway to the largest.
   while (exponent < above_all && !find(plane, exponent)) {
     exponent = (exponent + above_all + 1) / 2;
   }
@@ -92,8 +94,7 @@ void Outliers::add_products(const std::byte* taps, const Extents& size, std::byt
     for (const Axis axis : {kWidth, kHeight, kDepth}) {
       // The last tap takes the sample to the earliest result.
       const Index earliest = take_digit(digits, schedule.transform[axis]) - size[axis] + 1;
-      const Index tile = schedule.transform[axis] - schedule.chunk[axis] + 1;
-      const Range reached = positions_inside({earliest, size[axis]}, tile);
+      const Range reached = positions_inside({earliest, size[axis]}, tiling_.tile_size(axis));
       weights.narrow(axis, reached);
       sums.narrow(axis, {earliest + reached.first, reached.count});
     }

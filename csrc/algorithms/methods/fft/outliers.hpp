@@ -1,7 +1,7 @@
 // A transform spreads the rounding of its largest sample over all results, and a NaN too. So the
 // few samples that stand far above the rest are taken out of the plane, and their products are
-// added directly. If a plane has hardly anything but zeros, all its samples are, which keeps zeros
-// exact.
+// added directly. From a plane of hardly anything but zeros every sample is taken, which keeps the
+// sums of zeros exact.
 #pragma once
 
 #include "algorithms/methods/fft/tiling.hpp"

@@ -1,6 +1,5 @@
 #include "algorithms/methods/fft/tiling.hpp"
 
-#include <bit>
 #include <cmath>
 #include <limits>
 #include <vector>
@@ -10,8 +9,6 @@
 
 namespace fastconv {
 namespace {
-
-int logarithm(Index power) { return std::countr_zero(static_cast<std::uint64_t>(power)); }
 
 // One way to cut one axis.
 struct Cut {
@@ -27,6 +24,7 @@ std::vector<Cut> cuts_of(Index outputs, Index taps, Index least_points, Index mo
   for (Index points = least_points; points <= most_points; points *= 2) {
     Cut best{};
     const Index half = ceil_divide(points, 2);
+    // A chunk may take half of the points, all that a few outputs leave, or the whole filter.
     for (const Index limit : {half, points + 1 - std::min(outputs, half), std::min(taps, points)}) {
       const Index chunk = even_block(taps, limit);
       const Cut cut{points, chunk, ceil_divide(taps, chunk),
@@ -44,11 +42,13 @@ bool fits_workspace(const Scenario& scenario, const Schedule& schedule, Index ch
   const Context context = scenario.context(schedule);
   const FftTiling tiling(context);
   const Index channels = schedule.chunk[kChannel];
+  // The driver's buffers of outputs: three for a complex sum, and one for each level of its tree.
   Index buffers = scenario.is_complex() ? 3 : 1;
   for (Index covered = kLongestSeries; covered < chunks; covered *= kLongestSeries) ++buffers;
   const Index elements = plane_count(schedule.chunk) * tiling.plane_elements() +
                          channels * tiling.filter_elements(product(schedule.chunk, kSpatialAxes)) +
                          buffers * product(schedule.tile, kSpatialAxes);
+  // The planner allows a task half of the workspace. The last MiB is for tables and outliers.
   return context.bytes(elements) <= kWorkspaceLimitBytes / 2 - (1 << 20);
 }
 
@@ -88,11 +88,11 @@ Tensor FftTiling::half(std::byte* plane, Index index, const Extents& size) const
 }
 
 Box FftTiling::tile(const Box& pair, Index index) const {
-  const Schedule& schedule = context_.schedule;
   Box box = pair;
   for (const Axis axis : kSpatialAxes) {
-    const Index size = schedule.transform[axis] - schedule.chunk[axis] + 1;
-    if (schedule.tile[axis] == size) continue;
+    const Index size = tile_size(axis);
+    // The two halves lie side by side along just one axis.
+    if (context_.schedule.tile[axis] == size) continue;
     box[axis] = clip({pair[axis].first + index * size, size}, pair[axis].first + pair[axis].count);
   }
   return box;
@@ -149,6 +149,7 @@ void choose_transform(const Scenario& scenario, const Correlation& plain, Schedu
     double tiles = 1;
     Index chunks = 1;
     Axis paired = kWidth;
+    // Pairs per tile, if tiles are paired along this axis. It is above a half for an odd count.
     const auto share = [&](Axis axis) {
       return static_cast<double>(ceil_divide(cut[axis].tiles, 2)) / cut[axis].tiles;
     };

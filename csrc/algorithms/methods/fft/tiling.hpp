@@ -24,6 +24,10 @@ class FftTiling {
   Index imaginary() const { return imaginary_; }
   // The room for one plane. The spare line spreads the planes of many channels over the cache.
   Index plane_elements() const { return imaginary_ + points() + line(); }
+  // The results of one half along an axis.
+  Index tile_size(Axis axis) const {
+    return context_.schedule.transform[axis] - context_.schedule.chunk[axis] + 1;
+  }
   // The first points of one half of a plane, 0 or 1, as an image of one channel.
   Tensor half(std::byte* plane, Index index, const Extents& size) const;
 

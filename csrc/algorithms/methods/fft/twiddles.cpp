@@ -1,7 +1,6 @@
 #include "algorithms/methods/fft/twiddles.hpp"
 
 #include <atomic>
-#include <bit>
 #include <cmath>
 #include <memory>
 #include <numbers>
@@ -44,8 +43,7 @@ class Tables {
   }
 
  private:
-  static int logarithm(Index size) { return std::countr_zero(static_cast<std::uint64_t>(size)); }
-
+  // Vectors have 2^0 to 2^4 lanes.
   std::array<std::array<std::atomic<const T*>, 2 * kMostFftStages>, 5> slots_{};
 };
 

@@ -4,10 +4,16 @@
 // the binary fraction whose digits are those of b, last first.
 #pragma once
 
+#include <bit>
+#include <cstdint>
+
 #include "algorithms/context.hpp"
 #include "kernels/fft/kernels.hpp"
 
 namespace fastconv {
+
+// To base 2, of a power of two.
+inline int logarithm(Index power) { return std::countr_zero(static_cast<std::uint64_t>(power)); }
 
 // Gives a shape, whose stages are set, its three tables. With L lanes:
 //   block_twiddles[b][k]   c(b)^((k + 1) / 4), for k < 3

@@ -54,17 +54,22 @@ bool has_channels_together(const Tensor& image) {
 }
 
 // A filter that is one column has runs only down the height. Rows lie far apart, which a short
-// run does not make up for.
+// run does not make up for. The least length is an estimate.
 bool slides_down(const Tensor& filter) {
   return filter.size[kWidth] == 1 && filter.size[kHeight] >= 5;
 }
 
-// A filter gradient adds up its tiles one by one, so it slides down only if that fills them.
+// A filter gradient adds up its tiles one by one, so it slides down only if the height fills a
+// tile of seven.
 bool gradient_slides_down(const Correlation& part) {
   return slides_down(part.filter) && part.output.size[kHeight] >= 7;
 }
 
-Correlation oriented(const Correlation& part, bool turn) { return turn ? turned(part) : part; }
+// The kernels slide along the width, so to slide down, the height takes its place.
+Correlation oriented(Correlation part, bool turn) {
+  if (turn) part.swap_axes(kHeight, kWidth);
+  return part;
+}
 
 class StencilMethod final : public Method, public GradientMethod {
  public:

@@ -1,7 +1,5 @@
 #include "algorithms/methods/stencil/tables.hpp"
 
-#include <utility>
-
 namespace fastconv {
 namespace {
 
@@ -82,7 +80,8 @@ void list_runs_and_tiles(const Context& context, const Correlation& part, Scratc
   stencil.tile_count = tiles - stencil.tiles;
 }
 
-// Lists the lines at one depth. The rows go by height, so each line takes a stretch of them.
+// Lists the lines of outputs at one depth. The rows of taps are sorted by height, so those that
+// meet the image for one line follow each other.
 void list_lines(const Correlation& part, Index depth, Scratch& scratch, Stencil& stencil) {
   const Tensor& filter = part.filter;
   const Tensor& output = part.output;
@@ -120,7 +119,8 @@ void list_lines(const Correlation& part, Index depth, Scratch& scratch, Stencil&
   stencil.lines = lines;
 }
 
-// The output, and two rows of two pixels for each position. Larger strides are rare.
+// With a stride of 2, each position brings two new rows of two new pixels. Each is a stream, and so
+// is the output. Larger strides are rare, and are fetched only in part.
 constexpr Index kMostFetchedStride = 2;
 constexpr int kMostStreams = 1 + kMostFetchedStride * kMostFetchedStride;
 
@@ -161,6 +161,8 @@ Index next_stencil_tile(const Context& context, Index left) {
       (left == kLongStencilTile || left > 2 * kShortStencilTile)) {
     return kLongStencilTile;
   }
+  // Each tile of seven adds one to the remainder by eight. Take them if there is room for enough
+  // to leave none.
   if (left % 8 != 0 && left >= 7 * (8 - left % 8)) return 7;
   return *std::ranges::find_if(
       kStencilTiles, [&](Index size) { return size <= std::min<Index>(left, kShortStencilTile); });
@@ -175,14 +177,6 @@ Spread spread_of(const Schedule& schedule, const Correlation& part) {
 Index stencil_vectors(const Schedule& schedule, const Correlation& part) {
   return ceil_divide(part.output.size[kGroup], schedule.tile[kGroup]) *
          ceil_divide(part.output.size[kChannel], schedule.tile[kChannel]);
-}
-
-Correlation turned(Correlation part) {
-  for (Tensor* tensor : {&part.input, &part.filter, &part.output}) {
-    tensor->swap_axes(kHeight, kWidth);
-  }
-  std::swap(part.sampling[kHeight], part.sampling[kWidth]);
-  return part;
 }
 
 void run_stencil(const Context& context, const Correlation& part, const StencilCall& call) {

@@ -10,9 +10,6 @@ namespace fastconv {
 Spread spread_of(const Schedule& schedule, const Correlation& part);
 Index stencil_vectors(const Schedule& schedule, const Correlation& part);
 
-// The kernels slide along the width. This makes the height the width.
-Correlation turned(Correlation part);
-
 // Calls visit(first_tap, length) for each run of a row. The taps of a run lie a period apart.
 template <typename Visit>
 void for_each_stencil_run(const Correlation& part, Spread spread, const Visit& visit) {
@@ -36,6 +33,7 @@ void for_each_stencil_run(const Correlation& part, Spread spread, const Visit& v
 
 // The positions of the next tile of a line that has so many left.
 Index next_stencil_tile(const Context& context, Index left);
+// Only the last two tiles of a line can have fewer than four positions.
 constexpr Index most_stencil_tiles(Index width) { return (width + 5) / 4; }
 
 // Runs a kernel over a plain part whose tensors all have layouts that the kernel takes.

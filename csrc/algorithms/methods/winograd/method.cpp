@@ -182,7 +182,7 @@ class Winograd final : public Method {
     };
     schedule.chunk = chunk_of_taps(plain.filter, kMostTaps);
     shrink_taps(plain.filter, schedule.chunk, [&] { return pieces() > kMostPieces; });
-    // With an L1 of 32 KiB, each GEMM then sums 256 terms. Sums of 64 to 512 were timed.
+    // With an L1 of 32 KiB, each point then sums 256 terms. Sums of 64 to 512 were timed.
     const Index channels = plain.filter.size[kChannel];
     schedule.chunk[kChannel] = even_block(channels, scenario.level1_elements() / 32 / pieces(),
                                           std::min(channels, kChannelRun));

@@ -2,8 +2,8 @@
 //
 // The channels fall into slices. With all its pieces a slice is one chain, and its filter at one
 // point stays in L1. A filter that is not packed ahead is transformed a slice at a time, just
-// before it is used, so that its points stay close. Both ways add the same chains in the same
-// order.
+// before it is used, so that its points are still in cache. Packed ahead or not, the same chains
+// are added in the same order.
 #pragma once
 
 #include "algorithms/methods/winograd/lookahead.hpp"

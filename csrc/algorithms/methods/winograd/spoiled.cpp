@@ -55,7 +55,8 @@ double SpoiledTiles::scratch_bytes(const Context& context, const WinogradTiling&
          static_cast<double>(winograd_filter_layout(context, few).bytes());
 }
 
-// Such a value spoils a whole row or column of its point's sums, so the first of each tell.
+// A NaN or an infinity spoils a whole row or a whole column of its point's sums. So it shows in the
+// first column or in the first row.
 bool SpoiledTiles::show_in(const Points& sums, Index channels) const {
   const auto finite = [&](Index rows, Index columns) {
     return all_finite(context_.table, {.memory = sums.memory,

@@ -17,7 +17,7 @@ class SpoiledTiles {
   static double scratch_bytes(const Context& context, const WinogradTiling& tiling,
                               const Extents& size);
 
-  // Whether the sums of a band of input channels may have met such a value.
+  // Whether the sums of a band of input channels may have met a NaN or an infinity.
   bool show_in(const Points& sums, Index channels) const;
 
   void take_out(const Points& input, const Points& gradient);

@@ -47,8 +47,8 @@ const TileOffsets* input_offsets(const Correlation& part, const Window& window, 
           offsets[index] += (source_of(border.mode, input, size) - input) * part.input.stride[axis];
         }
       }
-      // Inputs that no output needs cancel only up to rounding, so they must not be a large
-      // constant.
+      // Inputs that no output needs cancel only up to rounding. A constant border may be large, so
+      // the last input that is needed stands in for them.
       if (border.is_constant() && !border.is_zero()) {
         std::fill(offsets + needed, offsets + kWinogradPoints, offsets[needed - 1]);
       }
@@ -118,11 +118,9 @@ Index WinogradTiling::sort_tiles(int point_kind, Index* order) const {
   return front;
 }
 
-// A transform touches all points at once. They are placed an odd number of cache lines apart, so
-// that no two share a cache set.
+// A transform touches all points at once, so no two may share a cache set.
 WinogradTiling::Points WinogradTiling::points_for(Index rows, Index pitch) const {
-  const Index line = kCacheLineBytes / context_.bytes(1);
-  return {nullptr, pitch, (ceil_divide(rows * pitch, line) | 1) * line};
+  return {nullptr, pitch, in_odd_lines(rows * pitch, context_.bytes(1))};
 }
 
 bool WinogradTiling::reads_in_place() const {
@@ -206,7 +204,7 @@ void WinogradTiling::transform_input(const Window& window, Index group,
 Work WinogradTiling::input_work() const {
   Work work;
   WindowCopy(part_, WindowFormat::kInterleaved).count(context_, work, reads_in_place());
-  // The window is read just once.
+  // The window is read just once, so a copy counts half and the caller's array not at all.
   work.hot_bytes = reads_in_place() ? 0 : work.hot_bytes / 2;
   const auto bytes = static_cast<double>(bytes_of(input_points()));
   work.add_scratch(bytes);
