@@ -9,8 +9,7 @@ namespace {
 
 // Of a complex dtype, the type of its parts.
 DataType type_of(const py::dtype& dtype) {
-  constexpr char kSwapped = std::endian::native == std::endian::little ? '>' : '<';
-  const char kind = dtype.byteorder() == kSwapped ? '?' : dtype.kind();
+  const char kind = has_native_byte_order(dtype) ? dtype.kind() : '?';
   const auto bytes = dtype.itemsize();
   if (kind == 'c' && bytes == 8) return DataType::kFloat32;
   if (kind == 'c' && bytes == 16) return DataType::kFloat64;
@@ -25,13 +24,17 @@ DataType type_of(const py::dtype& dtype) {
 
 bool is_complex(const py::array& array) { return array.dtype().kind() == 'c'; }
 
+}  // namespace
+
+bool has_native_byte_order(const py::dtype& dtype) {
+  return dtype.byteorder() != (std::endian::native == std::endian::little ? '>' : '<');
+}
+
 void check_aligned(const py::array& array) {
   if ((array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_) == 0) {
     throw py::value_error("an array is not aligned to its dtype");
   }
 }
-
-}  // namespace
 
 Tensor tensor_from(const py::array& array, const Convolution& convolution, Role role,
                    bool written) {

@@ -7,6 +7,9 @@
 
 namespace fastconv {
 
+bool has_native_byte_order(const pybind11::dtype& dtype);
+void check_aligned(const pybind11::array& array);
+
 // bfloat16 has no place in NumPy's own types, and comes as a uint16 view.
 Tensor tensor_from(const pybind11::array& array, const Convolution& convolution, Role role,
                    bool written);

@@ -3,10 +3,9 @@
 #include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
-#include <bit>
-
 #include "algorithms/sweep/sequence.hpp"
 #include "algorithms/sweep/sweep.hpp"
+#include "bindings/arrays.hpp"
 #include "bindings/interpreter.hpp"
 #include "kernels/dispatch.hpp"
 #include "runtime/settings.hpp"
@@ -42,9 +41,8 @@ Enum named(std::string_view name, std::span<const std::string_view> names, const
 }
 
 Element element_of(const py::dtype& dtype) {
-  constexpr char kSwapped = std::endian::native == std::endian::little ? '>' : '<';
-  constexpr std::string_view kKinds = "buiuiuiuiff";
-  for (int index = 0; index < kElements && dtype.byteorder() != kSwapped; ++index) {
+  constexpr std::string_view kKinds = "buiuiuiuiff";  // NumPy's kind of each Element.
+  for (int index = 0; index < kElements && has_native_byte_order(dtype); ++index) {
     const auto type = static_cast<Element>(index);
     if (dtype.kind() == kKinds[index] && dtype.itemsize() == sweep::bytes_of(type)) return type;
   }
@@ -57,9 +55,7 @@ Image image_from(const py::array& array) {
               element_of(array.dtype()),
               {array.shape(), array.shape() + array.ndim()},
               {array.strides(), array.strides() + array.ndim()}};
-  if ((array.flags() & py::detail::npy_api::NPY_ARRAY_ALIGNED_) == 0) {
-    throw py::value_error("an array is not aligned to its dtype");
-  }
+  check_aligned(array);
   for (Index& stride : image.stride) stride /= sweep::bytes_of(image.type);
   return image;
 }
@@ -120,15 +116,16 @@ bool separable(const py::array& x, const std::vector<PassArguments>& passes, dou
     const Span span = checked_span(axis, weights.size(), before, call.input);
     filters.push_back(sweep::pass_filter(values_of(weights), span, border, call.output));
   }
+  // With no passes, a filter of one tap still converts and combines.
   if (filters.empty()) filters.push_back({.taps = {{.weight = 1}}});
   sweep::order_passes(filters, call.output);
   call.filters = filters;
   return run(call, out);
 }
 
-bool stencil(const py::array& x, const Weights& weights,
-             const std::vector<std::pair<Index, Index>>& places, std::string_view mode,
-             double value, const py::array& out, std::string_view combine_name) {
+bool correlate_dense(const py::array& x, const Weights& weights,
+                     const std::vector<std::pair<Index, Index>>& places, std::string_view mode,
+                     double value, const py::array& out, std::string_view combine_name) {
   sweep::Call call = call_from(x, out, combine_name);
   const sweep::Border border{named<PaddingMode>(mode, kModes, "mode"), value};
   if (weights.ndim() != std::ssize(places)) {
@@ -154,7 +151,7 @@ bool stencil(const py::array& x, const Weights& weights,
 
 void bind_sweep(py::module_& module) {
   module.def("separable", separable);
-  module.def("stencil", stencil);
+  module.def("correlate_dense", correlate_dense);
 }
 
 }  // namespace fastconv

@@ -1,4 +1,4 @@
-// Separable filters and stencils for Python.
+// Sweeps for Python: separable filters and dense ones.
 #pragma once
 
 #include <pybind11/pybind11.h>

@@ -79,7 +79,7 @@ def _run(layer: argparse.Namespace) -> int:
     formats = parse_formats(rank, layer.data_format)
     names = ("stride", "padding", "dilation", "groups", "data_format")
     options: dict[str, Any] = {name: getattr(layer, name) for name in names}
-    x_shape = formats.data_shape(layer.batch, layer.in_channels, layer.size)
+    x_shape = formats.in_data_order(layer.batch, layer.in_channels, layer.size)
     sizes = (layer.out_channels, layer.in_channels // layer.groups, *layer.kernel)
     w_shape = tuple(size for _, size in sorted(zip(formats.filter_axes, sizes, strict=True)))
 
@@ -120,11 +120,11 @@ def _numpy_gradient(dy: Array, w: Array, layer: argparse.Namespace, padding: Pai
     rows = dy.reshape(math.prod(dy.shape[:-1]), dy.shape[-1])
     for tap in np.ndindex(*layer.kernel):
         axes = zip(tap, layer.dilation, layer.stride, dy.shape[1:-1], strict=True)
-        geometry = dx[(slice(None), *(slice(t * d, t * d + n * s, s) for t, d, s, n in axes))]
+        reached = dx[(slice(None), *(slice(t * d, t * d + n * s, s) for t, d, s, n in axes))]
         weights = np.ascontiguousarray(w[(slice(None), slice(None), *tap)])
         for group in range(layer.groups):
             source = slice(group * outputs, (group + 1) * outputs)
-            target = geometry[..., group * inputs : (group + 1) * inputs]
+            target = reached[..., group * inputs : (group + 1) * inputs]
             target += (rows[:, source] @ weights[source]).reshape(target.shape)
     inner = (slice(pads[0], pads[0] + size) for size, pads in zip(layer.size, padding, strict=True))
     return dx[(slice(None), *inner)]

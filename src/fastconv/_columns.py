@@ -108,7 +108,7 @@ def col2im(
     size = formats.data_sizes(requested, "input_shape").spatial if whole else requested
     patches = Patches(formats, geometries, size)
     source = patches.columns_view(columns)
-    shape = formats.data_shape(source.shape[0], source.shape[1], size)
+    shape = formats.in_data_order(source.shape[0], source.shape[1], size)
     _check_columns(source.shape, patches)
     if whole and requested != shape:
         raise ValueError(
@@ -128,10 +128,8 @@ def col2im(
 def _parse(
     rank: int, kernel_size: object, options: Options
 ) -> tuple[Formats, tuple[AxisGeometry, ...]]:
-    kernel, options = (
-        arguments.per_axis(plain(kernel_size), "kernel_size", rank, 1),
-        options.plain(),
-    )
+    kernel = arguments.per_axis(plain(kernel_size), "kernel_size", rank, 1)
+    options = options.plain()
     return parse_formats(rank, options.data_format), parse_geometries(kernel, options)
 
 
@@ -148,7 +146,7 @@ def _lay_out(
         raise ValueError(f"{error} (x is read as {formats.data_format})") from None
     middle = (*output, *kernel) if formats.channels_last else (*kernel, *output)
     patches = Patches(formats, geometries, size)
-    return patches, formats.data_shape(batch, channels, middle), patches.whole(batch, channels)
+    return patches, formats.in_data_order(batch, channels, middle), patches.whole(batch, channels)
 
 
 def _check_columns(shape: Shape, patches: Patches) -> None:

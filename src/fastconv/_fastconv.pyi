@@ -199,7 +199,7 @@ def separable(
 ) -> bool:
     """As in `_sweep`, for arrays that are aligned, in native byte order and apart in memory."""
 
-def stencil(
+def correlate_dense(
     x: NDArray[Any],
     weights: NDArray[Any],
     places: Sequence[tuple[int, int]],

@@ -29,7 +29,7 @@ from ._problem.geometry import AxisGeometry, parse_geometries
 from ._problem.options import Options
 from ._problem.passes import BACKPROP_FILTER, BACKPROP_INPUT, CONV, TRANSPOSE, resolve
 from ._problem.records import Pass, Problem
-from ._sweep import AxisPass, separable, stencil
+from ._sweep import AxisPass, correlate_dense, separable
 from ._types import Array, Integers, Number, Padding, Pairs, Shape
 
 __all__ = [
@@ -59,6 +59,7 @@ __all__ = [
     "check",
     "check_supported",
     "choice",
+    "correlate_dense",
     "data_format_name",
     "execute",
     "integer",
@@ -76,6 +77,5 @@ __all__ = [
     "shape",
     "show",
     "spatial_rank",
-    "stencil",
     "weights_of",
 ]

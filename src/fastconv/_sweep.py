@@ -34,7 +34,7 @@ def separable(
     return done
 
 
-def stencil(
+def correlate_dense(
     x: Array,
     weights: Array,
     places: Sequence[tuple[int, int]],
@@ -48,7 +48,7 @@ def stencil(
     As in SciPy, a dense weight of at most float64's epsilon counts as zero.
     """
     x, result = _as_the_core_needs(x, out)
-    done = _fastconv.stencil(x, weights, places, mode, value, result, combine)
+    done = _fastconv.correlate_dense(x, weights, places, mode, value, result, combine)
     if result is not out:
         out[...] = result
     return done
@@ -60,9 +60,8 @@ def _as_the_core_needs(x: Array, out: Array) -> tuple[Array, Array]:
     if not (out_flags.aligned and out.dtype.isnative):
         out = out.astype(native(out.dtype))
     # Two arrays that each own their memory cannot overlap, which is far quicker to see.
-    apart = (x_flags.owndata and out_flags.owndata and x is not out) or not np.may_share_memory(
-        x, out
-    )
+    both_own = x_flags.owndata and out_flags.owndata and x is not out
+    apart = both_own or not np.may_share_memory(x, out)
     if not (apart and x_flags.aligned and x.dtype.isnative):
         x = x.astype(native(x.dtype))
     return x, out

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import fastconv
-from fastconv._sweep import separable, stencil
+from fastconv._sweep import correlate_dense, separable
 from support.checks import assert_close, assert_equal
-from support.images import LAYOUTS, MODES, noise, plain_separable, plain_stencil
+from support.images import LAYOUTS, MODES, noise, plain_dense, plain_separable
 from support.machines import TINY_CACHES, USUAL_CACHES, tuned
 
 INTEGERS = ["u1", "i1", "u2", "i2", "u4", "i4", "i8"]
@@ -72,8 +72,9 @@ def test_dense_weights_of_whole_numbers_are_exact(shape, isa):
         places = [(a, rng.integers(n)) for a, n in zip(axes, weights.shape, strict=True)]
         mode, out = pick(rng, MODES), np.empty_like(x)
         with tuned(**CACHES[case % 3]):
-            assert stencil(pick(rng, list(LAYOUTS.values()))(x), weights, places, mode, 3.0, out)
-        assert_equal(out, plain_stencil(x, weights, places, mode, 3).astype(dtype), f"{case}")
+            laid_out = pick(rng, list(LAYOUTS.values()))(x)
+            assert correlate_dense(laid_out, weights, places, mode, 3.0, out)
+        assert_equal(out, plain_dense(x, weights, places, mode, 3).astype(dtype), f"{case}")
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
@@ -92,8 +93,8 @@ def test_integer_results_are_those_of_the_float64_sum_in_order(dtype, isa):
     out = np.empty(x.shape, "i2")
     places = [(0, 1), (1, 2)]
     for weights in (np.full((3, 3), 1 / 9), noise((3, 5), "i1", largest=5) / 10):
-        assert stencil(x, weights, places, "edge", 0, out)
-        assert_equal(out, plain_stencil(x, weights, places, "edge", 0).astype("i2"))
+        assert correlate_dense(x, weights, places, "edge", 0, out)
+        assert_equal(out, plain_dense(x, weights, places, "edge", 0).astype("i2"))
 
 
 @pytest.mark.parametrize("dtype", ["u1", "u2", "i8"])
@@ -168,7 +169,7 @@ def test_two_passes_along_an_axis_too_long_to_filter_in_place():
 
 def test_what_does_not_fit_is_left_unwritten():
     x, out = np.ones((2,) * 4), np.zeros((2,) * 4)
-    assert not stencil(x, x, [(axis, 0) for axis in range(4)], "wrap", 0, out)
+    assert not correlate_dense(x, x, [(axis, 0) for axis in range(4)], "wrap", 0, out)
     assert not out.any()
     x, out = np.ones((2, 2**21), "u1"), np.zeros((2, 2**21), "u1")
     assert not separable(x, [(0, 2, 0, "wrap"), (1, 2**21, 0, "wrap")], 0, out)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import fastconv
-from fastconv._sweep import separable, stencil
+from fastconv._sweep import correlate_dense, separable
 from support.checks import assert_equal, check_exact
 from support.images import MODES, noise
 from support.layers import FORMATS, Layer, small_integers
@@ -107,7 +107,8 @@ def test_a_sweep_stays_within_its_arrays(shape, dtype, isa):
 
     def sweep(x, mode, taps, out):
         if taps is None:
-            assert stencil(x, np.ones((3,) * x.ndim), [(axis, 1) for axis in axes], mode, 1, out)
+            places = [(axis, 1) for axis in axes]
+            assert correlate_dense(x, np.ones((3,) * x.ndim), places, mode, 1, out)
         else:
             assert separable(x, [(axis, taps, 2, mode) for axis in axes], 1, out)
         return out

@@ -9,7 +9,7 @@ import pytest
 
 import fastconv
 from fastconv import _fastconv
-from fastconv._sweep import separable, stencil
+from fastconv._sweep import correlate_dense, separable
 from support.checks import check_exact
 from support.layers import Layer, ones
 from support.machines import tuned
@@ -84,5 +84,8 @@ def test_a_sweep_stops(dtype, threads):
     out = np.empty(x.shape, dtype)
     passes = [(axis, np.full(4001, 0.1), 2000, "wrap") for axis in (0, 1)]
     dense = np.full((201, 201), 0.1), [(0, 100), (1, 100)], "wrap"
-    for call in (partial(separable, x, passes, 0, out), partial(stencil, x, *dense, 0, out)):
+    for call in (
+        partial(separable, x, passes, 0, out),
+        partial(correlate_dense, x, *dense, 0, out),
+    ):
         assert seconds_to_stop(call) < PROMISED_SECONDS * threads

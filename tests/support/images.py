@@ -42,8 +42,8 @@ def noise(shape, dtype, seed=0, largest=2**16):
     return (values[0] + 1j * values[1] if dtype.kind == "c" else values[0]).astype(dtype)
 
 
-def plain_stencil(x, weights, places, mode, value):
-    """What `stencil` computes, in float64."""
+def plain_dense(x, weights, places, mode, value):
+    """What `correlate_dense` computes, in float64."""
     widths = [(0, 0)] * x.ndim
     for (axis, before), length in zip(places, weights.shape, strict=True):
         widths[axis] = before, length - 1 - before
@@ -67,7 +67,7 @@ def plain_separable(x, passes, value, dtype):
     """What `separable` computes: in float64, or for an integer dtype truncated after each pass."""
     for axis, taps, before, mode in passes:
         weights, divisor = (np.ones(taps), taps) if isinstance(taps, int) else (taps, 1)
-        x = plain_stencil(x, weights, [(axis, before)], mode, value) / divisor
+        x = plain_dense(x, weights, [(axis, before)], mode, value) / divisor
         if np.dtype(dtype).kind != "f":
             x = x.astype(np.int64).astype(dtype)
     return x

@@ -1,13 +1,11 @@
 """How the axes of an array of columns correspond to those of its image."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from .._problem.formats import Formats
 from .._problem.geometry import AxisGeometry
 from .._types import Array, Shape
 from .pieces import Piece, Span
-
-_T = TypeVar("_T")
 
 
 class Patches(NamedTuple):
@@ -29,7 +27,7 @@ class Patches(NamedTuple):
         rank = self.formats.rank
         # The two new axes at the end are the single taps of the batch and of the channels.
         spatial = [(2 + rank + axis, 2 + axis) for axis in range(rank)]
-        pairs = self._in_image_order((0, -2), (1, -1), spatial)
+        pairs = self.formats.in_data_order((0, -2), (1, -1), spatial)
         return self.columns_view(columns)[..., None, None].transpose(sum(pairs, ()))
 
     def whole(self, batch: int, channels: int) -> Piece:
@@ -46,8 +44,4 @@ class Patches(NamedTuple):
             for geometry, length in zip(self.geometries, self.size, strict=True)
         ]
         images, planes = (Span(range(n), range(1), 1, 1, 0, n) for n in (batch, channels))
-        return self._in_image_order(images, planes, spatial)
-
-    def _in_image_order(self, batch: _T, channels: _T, spatial: list[_T]) -> tuple[_T, ...]:
-        last = self.formats.channels_last
-        return (batch, *spatial, channels) if last else (batch, channels, *spatial)
+        return self.formats.in_data_order(images, planes, spatial)

@@ -41,7 +41,7 @@ class Span(NamedTuple):
     def inside(self) -> bool:
         return self.first >= 0 and self.last < self.length
 
-    def lattice(self) -> tuple[range, int, int]:
+    def places(self) -> tuple[range, int, int]:
         """The places under the span, and how many of them one output and one tap move by."""
         stride = self.stride if len(self.outputs) > 1 else 0
         dilation = self.dilation if len(self.taps) > 1 else 0
@@ -88,7 +88,7 @@ class Footprint(NamedTuple):
 def footprint(piece: Piece) -> Footprint:
     shape, steps, in_image, in_footprint, inside = [], [], [], [], True
     for span in piece:
-        places, output_step, tap_step = span.lattice()
+        places, output_step, tap_step = span.places()
         start = max(-(places.start // places.step), 0)
         stop = max(-((places.start - span.length) // places.step), start)
         real = places[start:stop]

@@ -1,11 +1,14 @@
 """Data and filter formats: which axis of an array means what."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, TypeVar
 
 from .._types import Shape
 from .arguments import show, text
 
 SPATIAL_LETTERS = {1: "W", 2: "HW", 3: "DHW"}
+
+_Entry = TypeVar("_Entry")
 
 
 class DataSizes(NamedTuple):
@@ -49,7 +52,10 @@ class Formats(NamedTuple):
         position = spatial_axis + (1 if self.channels_last else 2)
         return f"axis {position} ({SPATIAL_LETTERS[self.rank][spatial_axis]})"
 
-    def data_shape(self, batch: int, channels: int, spatial: Shape) -> Shape:
+    def in_data_order(
+        self, batch: _Entry, channels: _Entry, spatial: Iterable[_Entry]
+    ) -> tuple[_Entry, ...]:
+        """Put sizes, ranges or other entries into the order of a data array's axes."""
         return (batch, *spatial, channels) if self.channels_last else (batch, channels, *spatial)
 
     def data_sizes(self, shape: Shape, name: str) -> DataSizes:

@@ -27,7 +27,7 @@ class AxisGeometry(NamedTuple):
         return max(self.stride, self.dilation)
 
     def pads(self, length: int) -> tuple[int, int]:
-        """The zeros before and after an input of this length."""
+        """The padding before and after an input of this length."""
         if not isinstance(self.padding, str):
             return self.padding
         reach = self.span - 1

@@ -32,7 +32,7 @@ def _resolve_conv(request: Request) -> Problem:
     x = w.formats.data_sizes(request.first, x_name)
     _check_input_channels(x, x_name, w)
     size = output_size(x.spatial, x_name, w.geometries, w.formats)
-    shape = w.formats.data_shape(x.batch, w.sizes.outputs, size)
+    shape = w.formats.in_data_order(x.batch, w.sizes.outputs, size)
     return Problem(w, x.batch, x.spatial, size, _pads(x.spatial, w), shape)
 
 
@@ -42,7 +42,7 @@ def _resolve_backprop_input(request: Request) -> Problem:
     _check_output_channels(dy, "dy", w)
     size = _requested_size(request, "input_shape", dy, w)
     _check_gradient_size(dy.spatial, size, "input_shape", w)
-    shape = w.formats.data_shape(dy.batch, w.input_channels, size)
+    shape = w.formats.in_data_order(dy.batch, w.input_channels, size)
     return Problem(w, dy.batch, size, dy.spatial, _pads(size, w), shape)
 
 
@@ -83,7 +83,7 @@ def _resolve_transpose(request: Request) -> Problem:
         size = _requested_size(request, "output_shape", x, w)
         _check_transposed_size(x.spatial, size, w)
     crops = tuple(map(AxisGeometry.crops, w.geometries, x.spatial, size))
-    shape = w.formats.data_shape(x.batch, w.input_channels, size)
+    shape = w.formats.in_data_order(x.batch, w.input_channels, size)
     return Problem(w, x.batch, size, x.spatial, crops, shape)
 
 

@@ -10,7 +10,7 @@ from .._inner import Array
 from ._shared.convolution import convolution
 from ._shared.drop_in import Declined, drop_in
 from ._shared.plain_arrays import plain_array
-from ._shared.signals import Part
+from ._shared.signals import CACHED_SHAPES, Part
 
 __all__ = ["convolve", "correlate"]
 
@@ -42,7 +42,7 @@ def _sums(a: Array, v: Array, mode: Any, correlate: bool = False) -> Array:
     return convolution(a, v, part, np.promote_types(a.dtype, v.dtype), False, correlate)
 
 
-@functools.lru_cache(1024)
+@functools.lru_cache(CACHED_SHAPES)
 def _part(first: int, second: int, mode: str, correlate: bool) -> Part:
     short, long = sorted((first, second))
     if mode == "full":

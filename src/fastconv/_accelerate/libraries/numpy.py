@@ -23,7 +23,7 @@ from ..stand_in import (
 MODULES = ("numpy",)
 
 # The first call with new shapes spends about 0.3 ms on its plan, and a program's lengths may never
-# repeat. So a call is taken only from the work that NumPy needs about 0.1 ms for, on a Zen 5.
+# repeat. So a call is taken only if NumPy would need about 0.1 ms for it, on a Zen 5.
 _LEAST_WORK = 1_000_000
 # NumPy has loops of its own for this many taps, in which a product costs two units of work. Longer
 # filters take one BLAS call a result, which costs about 100 units and one for each product.

@@ -27,14 +27,14 @@ from .numpy import LEAST_RESULTS
 MODULES = ("scipy.signal", "scipy.ndimage")
 
 # The first call with new shapes spends about 0.3 ms on its plan, and a program's shapes may never
-# repeat. So a convolution is taken only from the products that SciPy needs about 0.1 ms for, on a
-# Zen 5. On one axis it has NumPy's loops, which are far quicker than its own.
+# repeat. So a convolution is taken only if SciPy would need about 0.1 ms for it, on a Zen 5.
+# On one axis SciPy calls NumPy's loops, which are far quicker than its own.
 _LEAST_PRODUCTS = 25_000
 _LEAST_PRODUCTS_ON_ONE_AXIS = 500_000
 # An image filter needs no plan. Here the cheapest, three taps on one axis, ties with SciPy's.
 _LEAST_PIXELS = 1024
 
-# The core transforms a kernel in pieces that fit its cache, and SciPy all at once. In float64 on
+# The core transforms a kernel in chunks that fit its cache, and SciPy all at once. In float64 on
 # two Zen 5 cores SciPy is ahead from about this many taps, and on one axis from ten times as many.
 _MOST_FFT_TAPS = {"full": 100_000, "same": 200_000, "valid": 1_000_000}
 _HUGE_KERNEL = "a kernel so large that one whole FFT is faster"
@@ -95,7 +95,7 @@ def _signal_function(front: Any, setting: Setting) -> Replacement:
 
 
 def _objection_to_lists(first: object, second: object) -> str | None:
-    """A kernel is often written as a list. Where the data is one, converting it is the cost."""
+    """A kernel may be a list. If the data is one, converting it would take most of the time."""
     data, kernel = (first, second) if type(first) is ndarray else (second, first)
     if type(data) is not ndarray or not isinstance(kernel, (list, tuple)):
         return NOT_PLAIN
@@ -105,7 +105,7 @@ def _objection_to_lists(first: object, second: object) -> str | None:
 
 def _is_huge(first: Array, second: Array, mode: str) -> bool:
     taps = min(first.size, second.size)
-    if mode == "valid":  # Few results need few of the pieces.
+    if mode == "valid":  # Few results need few of the chunks.
         taps = min(taps, abs(first.size - second.size))
     return taps > _MOST_FFT_TAPS.get(mode, taps) * (10 if first.ndim == 1 else 1)
 

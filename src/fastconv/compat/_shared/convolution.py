@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from ..._inner import Array, DType
-from .signals import Layout, Part, layout_of, run
-from .windows import flipped
+from .operands import flipped
+from .signals import Arrangement, Part, arrange, run
 
 _INT32, _INT64, _FLOAT64 = map(np.dtype, (np.int32, np.int64, np.float64))
 
@@ -45,25 +45,25 @@ def convolution(
     if dtype.kind in "fc":
         return _inexact(x, w, part, dtype, fft)
     if fft and (w.size >= _LEAST_SPLIT_TAPS or _peak(x) * _peak(w) * w.size < _EXACT_UNDER_FFT):
-        layout = layout_of(x, w, part, _FLOAT64, True)
-        if layout.call.operation.algorithm == "fft":
-            return _integers_by_fft(layout, x, w, part).astype(dtype, copy=False)
+        arrangement = arrange(x, w, part, _FLOAT64, True)
+        if arrangement.call.operation.algorithm == "fft":
+            return _integers_by_fft(arrangement, x, w, part).astype(dtype, copy=False)
     # Sums that wrap have the same low bits in any wider type, with or without a sign.
-    layout = layout_of(x, w, part, _INT64 if dtype.itemsize == 8 else _INT32, False)
-    return run(layout, x, w, part).astype(dtype, copy=False)
+    arrangement = arrange(x, w, part, _INT64 if dtype.itemsize == 8 else _INT32, False)
+    return run(arrangement, x, w, part).astype(dtype, copy=False)
 
 
-def _integers_by_fft(layout: Layout, x: Array, w: Array, part: Part) -> Array:
+def _integers_by_fft(arrangement: Arrangement, x: Array, w: Array, part: Part) -> Array:
     """Exact sums that wrap in int64. Large integers are split into their high and low bits."""
     x_peak, w_peak = _peak(x), _peak(w)
     if x_peak * w_peak * w.size < _EXACT_UNDER_FFT:
-        sums = run(layout, x, w, part)
+        sums = run(arrangement, x, w, part)
         return np.rint(sums, out=sums).astype(_INT64)
     bits = max(x_peak, w_peak).bit_length() // 2
     if x_peak >= w_peak:
-        high, low = (_integers_by_fft(layout, half, w, part) for half in _halves(x, bits))
+        high, low = (_integers_by_fft(arrangement, half, w, part) for half in _halves(x, bits))
     else:
-        high, low = (_integers_by_fft(layout, x, half, part) for half in _halves(w, bits))
+        high, low = (_integers_by_fft(arrangement, x, half, part) for half in _halves(w, bits))
     high <<= bits
     high += low
     return high
@@ -78,18 +78,18 @@ def _peak(array: Array) -> int:
 
 
 def _inexact(x: Array, w: Array, part: Part, dtype: DType, fft: bool) -> Array:
-    layout = layout_of(x, w, part, dtype, fft)
+    arrangement = arrange(x, w, part, dtype, fft)
     # Without padding every tap enters every sum, so no result needs shielding from one.
-    if not layout.padded:
-        return run(layout, x, w, part)
+    if not arrangement.padded:
+        return run(arrangement, x, w, part)
     if np.count_nonzero(np.isfinite(w)) < w.size:  # This is quicker than all() on a few taps.
         return _with_non_finite_taps(x, w, part, dtype, fft)
-    if fft and layout.call.operation.algorithm == "fft":
-        huge = _huge_taps(w.astype(layout.call.operand_dtypes[1], copy=False))
+    if fft and arrangement.call.operation.algorithm == "fft":
+        huge = _huge_taps(w.astype(arrangement.call.operand_dtypes[1], copy=False))
         if huge is not None:
-            result = run(layout, x, np.where(huge, np.zeros((), w.dtype), w), part)
+            result = run(arrangement, x, np.where(huge, np.zeros((), w.dtype), w), part)
             return _add_products(result, x, np.where(huge, w, 0), part)
-    return run(layout, x, w, part)
+    return run(arrangement, x, w, part)
 
 
 def _huge_taps(w: Array) -> Array | None:
@@ -111,7 +111,7 @@ def _with_non_finite_taps(x: Array, w: Array, part: Part, dtype: DType, fft: boo
     _add_products(result, x, np.where(np.isinf(w) & ~np.isnan(w), w, 0), part)
     # There may be very many NaNs, so their reach is found by counting, not one by one.
     ones, nans = np.broadcast_to(1.0, x.shape), np.isnan(w)
-    reached = run(layout_of(ones, nans, part, _FLOAT64, fft), ones, nans, part) > 0.5
+    reached = run(arrange(ones, nans, part, _FLOAT64, fft), ones, nans, part) > 0.5
     result[reached] = complex(np.nan, np.nan) if result.dtype.kind == "c" else np.nan
     return result
 

@@ -47,7 +47,7 @@ class Derivatives:
             options = self._untransposed(first, second, options)
             if position == 1:
                 assert self.resize is not None
-                shape = conv_output_shape(g.shape, self.shape_of(second), **_geometry(options))
+                shape = conv_output_shape(g.shape, self.shape_of(second), **shape_options(options))
                 first = self.resize(first, shape)
         shared, wanted = _shared(options), self.shape_of(operands[position])
         # The constant pads the caller's x alone. A derivative of x is padded with zeros.
@@ -94,7 +94,8 @@ def bias_axes(axes: int, options: Keywords) -> Shape:
     return tuple(axis for axis in range(axes) if axis != formats.channel_axis)
 
 
-def _geometry(options: Keywords) -> Keywords:
+def shape_options(options: Keywords) -> Keywords:
+    """The options that `conv_output_shape` takes."""
     return {name: options[name] for name in _GEOMETRY}
 
 
@@ -102,4 +103,4 @@ def _shared(options: Keywords) -> Keywords:
     """The options that carry over from one pass to another."""
     algorithm = "direct" if options["algorithm"] == "direct" else "auto"
     mode = options.get("padding_mode", "constant")
-    return {**_geometry(options), "algorithm": algorithm, "padding_mode": mode}
+    return {**shape_options(options), "algorithm": algorithm, "padding_mode": mode}

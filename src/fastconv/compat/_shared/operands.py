@@ -1,14 +1,15 @@
-"""Operands as other libraries take them: of a named rank, and in dtypes that the core lacks."""
+"""Operands as other libraries have them: filters of a named rank, shapes, and flipped weights."""
 
-from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from ... import PackedFilter
-from ..._inner import Array, DType, Shape, as_array, plain, shape, weights_of
+from ..._inner import Array, Shape, as_array, plain, shape
 
 Weights: TypeAlias = Array | PackedFilter
+
+_BACKWARDS = slice(None, None, -1)
 
 
 def as_filter(value: object, name: str, rank: int) -> Weights:
@@ -38,15 +39,6 @@ def whole_shape(value: object, name: str, axes: int) -> Shape:
     return sizes
 
 
-def apply_in_dtype(
-    operation: Callable[[Array, Any], Array], x: Array, w: Weights, dtype: DType
-) -> Array:
-    """Apply a bilinear native operation, with operands and result in any numeric `dtype`."""
-    x = x.astype(dtype, copy=False)
-    if w.dtype != dtype:
-        w = weights_of(w).astype(dtype)
-    if dtype.kind == "u" and dtype.itemsize >= 4:
-        # Sums that wrap have the same bits with or without a sign.
-        signed = np.dtype(f"i{dtype.itemsize}")
-        return operation(x.view(signed), weights_of(w).view(signed)).view(dtype)
-    return operation(x, w).astype(dtype, copy=False)
+def flipped(weights: Array) -> Array:
+    """The view of a convolution's weights with which a correlation gives the same sums."""
+    return weights[(_BACKWARDS,) * weights.ndim] if weights.ndim else weights

@@ -15,8 +15,9 @@ from ..._inner import CONV, Array, Call, DType, Options, Shape, check, settings_
 from .drop_in import Declined
 
 _MOST_SUMMED_AXES = 3
-# A layout is about 1 KiB, beside a plan that the package's own cache also holds.
-_CACHED_LAYOUTS = 1024
+# How many pairs of shapes are remembered. Each takes about 1 KiB, beside a plan that the package's
+# own cache also holds.
+CACHED_SHAPES = 1024
 
 
 class Part(NamedTuple):
@@ -27,29 +28,27 @@ class Part(NamedTuple):
     paired: Shape = ()  # axes that are not convolved: entry i of each operand gives entry i
 
 
-class Layout(NamedTuple):
+class Arrangement(NamedTuple):
     """How two operands of known shapes and dtypes are given to the core."""
 
     call: Call
     padded: bool
     crops: tuple[tuple[slice, ...], tuple[slice, ...]] | None  # to what the part needs of each
-    order: (
-        Shape | None
-    )  # of the axes: batch, groups, filters, summed. None if they stay as they are
+    order: Shape | None  # of the axes, if they must move: batch, groups, filters, summed
     shapes: tuple[Shape, Shape]  # of the operands as the core takes them
 
 
-def layout_of(x: Array, w: Array, part: Part, dtype: DType, fft: bool) -> Layout:
+def arrange(x: Array, w: Array, part: Part, dtype: DType, fft: bool) -> Arrangement:
     """Plan sums in `dtype`. With `fft`, they take an FFT where that is cheaper."""
     kinds = x.dtype.kind == "c", w.dtype.kind == "c"
-    return _layout(
+    return _arrangement(
         x.shape, w.shape, kinds, part, dtype, fft, get_num_threads(), settings_revision()
     )
 
 
-def run(layout: Layout, x: Array, w: Array, part: Part) -> Array:
+def run(arrangement: Arrangement, x: Array, w: Array, part: Part) -> Array:
     """The part of the convolution of `x` with `w` backwards, in an array that owns its memory."""
-    call, _, crops, order, (x_shape, w_shape) = layout
+    call, _, crops, order, (x_shape, w_shape) = arrangement
     result = np.empty(part.shape if order is None else call.shape, call.dtype)
     if crops is not None:
         x, w = x[crops[0]], w[crops[1]]
@@ -69,8 +68,8 @@ def run(layout: Layout, x: Array, w: Array, part: Part) -> Array:
     return permuted.transpose(np.argsort(order)).copy()
 
 
-@functools.lru_cache(_CACHED_LAYOUTS)
-def _layout(
+@functools.lru_cache(CACHED_SHAPES)
+def _arrangement(
     x_shape: Shape,
     w_shape: Shape,
     is_complex: tuple[bool, bool],
@@ -79,7 +78,8 @@ def _layout(
     fft: bool,
     threads: int,
     revision: int,  # A plan made under other settings is out of date.
-) -> Layout:
+) -> Arrangement:
+    # An axis on which only x is long is a batch, and one on which only w is long lists filters.
     axes = range(len(x_shape))
     batch = [axis for axis in axes if w_shape[axis] == 1]
     filters = [axis for axis in axes if x_shape[axis] == 1 < w_shape[axis]]
@@ -127,4 +127,4 @@ def _layout(
         for own, shape in zip(is_complex, shapes, strict=True)
     )
     call = check(CONV, x, w, None, None, options, threads)[0]
-    return Layout(call, any(map(any, pads)), crops, order, shapes)
+    return Arrangement(call, any(map(any, pads)), crops, order, shapes)

@@ -105,7 +105,7 @@ class Tile:
             yield self._narrowed(self.target, target), self._narrowed(self.source, source), local
 
     def _narrowed(self, region: Region, spatial: Region) -> Region:
-        return _region(self.formats, region[0], region[self.formats.channel_axis], spatial)
+        return self.formats.in_data_order(region[0], region[self.formats.channel_axis], spatial)
 
 
 def cut_into_tiles(
@@ -145,11 +145,11 @@ def cut_into_tiles(
         place, (batch, groups, *space) = zip(*cell, strict=True)
         targets, stretches = zip(*space, strict=True)
         sources = tuple(map(_hull, stretches))
-        tiles[formats.data_shape(place[0], place[1], place[2:])] = Tile(
+        tiles[formats.in_data_order(place[0], place[1], place[2:])] = Tile(
             formats,
             groups,
-            _region(formats, batch, channels_of(groups, target_width), targets),
-            _region(formats, batch, channels_of(groups, source_width), sources),
+            formats.in_data_order(batch, channels_of(groups, target_width), targets),
+            formats.in_data_order(batch, channels_of(groups, source_width), sources),
             stretches,
         )
     return tiles
@@ -177,7 +177,3 @@ def _hull(stretches: Sequence[Stretch]) -> range:
 def _by_meaning(formats: Formats, edges: Edges) -> list[Sequence[int]]:
     """Reorder as batch, channels, space."""
     return [edges[0], edges[-1], *edges[1:-1]] if formats.channels_last else list(edges)
-
-
-def _region(formats: Formats, batch: range, channels: range, spatial: Iterable[range]) -> Region:
-    return (batch, *spatial, channels) if formats.channels_last else (batch, channels, *spatial)

@@ -8,7 +8,7 @@ import numpy as np
 import fastconv
 
 from ..._inner import BACKPROP_FILTER, BACKPROP_INPUT, CONV, Pairs, Pass, Shape
-from .._shared.derivatives import Derivatives
+from .._shared.derivatives import Derivatives, shape_options
 from .._shared.extras import needs_extra
 
 with needs_extra("jax"):
@@ -21,7 +21,7 @@ with needs_extra("jax"):
 Value: TypeAlias = Any  # an array, or JAX's tracer for one
 
 
-class Options(NamedTuple):
+class _Options(NamedTuple):
     """The native options, in a form that can be hashed. Filters are in the default format."""
 
     stride: Shape
@@ -43,23 +43,22 @@ def bind(pass_: Pass, first: Value, second: Value, shape: Shape = (), **options:
     """Call a primitive as its native function is called."""
     options.pop("padding_value", None)  # JAX pads with zeros alone.
     if pass_ is CONV:
-        geometry = {name: options[name] for name in fastconv.conv_output_shape.__kwdefaults__ or ()}
-        shape = fastconv.conv_output_shape(first.shape, second.shape, **geometry)
-    return _PRIMITIVES[pass_].bind(first, second, shape=tuple(shape), options=Options(**options))
+        shape = fastconv.conv_output_shape(first.shape, second.shape, **shape_options(options))
+    return _PRIMITIVES[pass_].bind(first, second, shape=tuple(shape), options=_Options(**options))
 
 
-def _compute(pass_: Pass, options: Options, out: Any, first: Any, second: Any) -> Any:
+def _compute(pass_: Pass, options: _Options, out: Any, first: Any, second: Any) -> Any:
     out = np.asarray(out)
     shape = () if pass_ is CONV else (out.shape,)
     function = getattr(fastconv, pass_.name)
     return function(np.asarray(first), np.asarray(second), *shape, out=out, **options._asdict())
 
 
-def _evaluate(pass_: Pass, first: Value, second: Value, shape: Shape, options: Options) -> Value:
+def _evaluate(pass_: Pass, first: Value, second: Value, shape: Shape, options: _Options) -> Value:
     return jnp.asarray(_compute(pass_, options, np.empty(shape, first.dtype), first, second))
 
 
-def _compiled(pass_: Pass, first: Value, second: Value, shape: Shape, options: Options) -> Value:
+def _compiled(pass_: Pass, first: Value, second: Value, shape: Shape, options: _Options) -> Value:
     """XLA lends its own buffers to the callback, so nothing is copied."""
 
     def callback(context: object, *buffers: Any) -> None:
@@ -68,7 +67,7 @@ def _compiled(pass_: Pass, first: Value, second: Value, shape: Shape, options: O
     return buffer_callback(callback, jax.ShapeDtypeStruct(shape, first.dtype))(first, second)
 
 
-def _abstract(first: Any, second: Any, shape: Shape, options: Options) -> Any:
+def _abstract(first: Any, second: Any, shape: Shape, options: _Options) -> Any:
     return jax.core.ShapedArray(shape, first.dtype)
 
 
@@ -89,7 +88,7 @@ _DERIVATIVES = Derivatives(
 )
 
 
-def _transpose(pass_: Pass, g: Value, *operands: Value, shape: Shape, options: Options) -> Any:
+def _transpose(pass_: Pass, g: Value, *operands: Value, shape: Shape, options: _Options) -> Any:
     return [
         _DERIVATIVES.gradient(pass_, position, g, operands, options._asdict())
         if ad.is_undefined_primal(operand) and type(g) is not ad.Zero
@@ -98,7 +97,7 @@ def _transpose(pass_: Pass, g: Value, *operands: Value, shape: Shape, options: O
     ]
 
 
-def _batched(pass_: Pass, operands: Any, axes: Any, shape: Shape, options: Options) -> Any:
+def _batched(pass_: Pass, operands: Any, axes: Any, shape: Shape, options: _Options) -> Any:
     """A mapped axis joins the batch if only the data has it. Otherwise it makes more groups."""
     count = next(x.shape[axis] for x, axis in zip(operands, axes, strict=True) if axis is not None)
     last = len(shape) - 1

@@ -6,7 +6,7 @@ The two functions here are those of `signal`, except that they never hand a call
 from numpy.typing import ArrayLike
 
 from ..._inner import Array
-from ._two_axes import filter_2d as _filter
+from . import _two_axes
 
 __all__ = ["convolve2d", "correlate2d"]
 
@@ -24,7 +24,7 @@ def convolve2d(
     past its edges: "fill" (with `fillvalue`), "wrap" or "symm". The result has the operands'
     common dtype, in which integers wrap.
     """
-    return _filter(in1, in2, mode, boundary, fillvalue, flip=True)
+    return _two_axes.filter_2d(in1, in2, mode, boundary, fillvalue, flip=True)
 
 
 def correlate2d(
@@ -35,4 +35,4 @@ def correlate2d(
     fillvalue: ArrayLike = 0,
 ) -> Array:
     """Cross-correlate `in1` with the conjugate of `in2`. The arguments are as in `convolve2d`."""
-    return _filter(in1, in2, mode, boundary, fillvalue, flip=False)
+    return _two_axes.filter_2d(in1, in2, mode, boundary, fillvalue, flip=False)

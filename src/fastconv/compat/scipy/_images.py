@@ -30,8 +30,11 @@ def as_operands(image: Any, weights: Any, cval: Any) -> tuple[Array, Array]:
     return x, w
 
 
-def result_for(output: Any, x: Array, is_complex: bool, promote: bool = False) -> Array:
+def result_for(
+    output: Any, x: Array, promote: bool = False, complex_weights: bool = False
+) -> Array:
     """The array that `output` asks for. With `promote`, a real dtype is made complex if need be."""
+    is_complex = complex_weights or x.dtype.kind == "c"
     if output is None:
         dtype = native(x.dtype)
         return np.empty(x.shape, np.promote_types(dtype, np.complex64) if is_complex else dtype)

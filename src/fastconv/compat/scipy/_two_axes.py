@@ -1,7 +1,7 @@
 """What `convolve2d` and `correlate2d` do, under both of their names."""
 
 import contextlib
-import functools
+import operator
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ... import conv
 from ..._inner import Array, DType, Pairs, as_array, choice, is_numpys_own, native, plain, show
-from .._shared.operands import apply_in_dtype
-from .._shared.windows import flipped
+from .._shared.operands import flipped
+from ._arguments import check_one_covers
 
 _MODES = ("full", "same", "valid")
 # SciPy's words for a boundary, and np.pad's.
@@ -37,13 +37,9 @@ def filter_2d(
     dtype = _common_dtype(image.dtype, kernel.dtype)
     fill = _fill_value(fillvalue, dtype) if boundary == "constant" else dtype.type(0)
 
-    swap = mode == "valid" and not _covers(image, kernel)
+    swap = mode == "valid" and any(map(operator.lt, image.shape, kernel.shape))
     if swap:
-        if not _covers(kernel, image):
-            raise ValueError(
-                "For 'valid' mode, one must be at least as large as the other in every "
-                f"dimension, got shapes {image.shape} and {kernel.shape}"
-            )
+        check_one_covers(image.shape, kernel.shape)
         image, kernel = kernel, image
     image, kernel = image.astype(dtype, copy=False), kernel.astype(dtype, copy=False)
     # Conjugating after the swap is SciPy's behaviour, though it disagrees with mode="full".
@@ -51,10 +47,6 @@ def filter_2d(
     pads = tuple(_pads(taps, mode, flip) for taps in kernel.shape)
     result = _correlate(image, kernel, pads, boundary, fill)
     return flipped(result).copy() if swap and not flip else result
-
-
-def _covers(first: Array, second: Array) -> bool:
-    return all(a >= b for a, b in zip(first.shape, second.shape, strict=True))
 
 
 def _pads(taps: int, mode: str, flip: bool) -> tuple[int, int]:
@@ -110,14 +102,15 @@ def _correlate(image: Array, kernel: Array, pads: Pairs, boundary: str, fill: An
             "ijkl,kl->ij", sliding_window_view(padded, kernel.shape), kernel, order="C"
         )
         return sums
-    if image.dtype.kind == "u":
-        fill = fill.astype(f"i{image.dtype.itemsize}")  # apply_in_dtype may drop the sign too.
-    elif fill == 0 and not np.isfinite(kernel).all():
+    dtype = image.dtype
+    if dtype.kind == "u" and dtype.itemsize >= 4:
+        # Sums that wrap have the same bits with or without a sign, and the core has signed ones.
+        image, kernel, fill = (each.view(f"i{dtype.itemsize}") for each in (image, kernel, fill))
+        return _correlate(image, kernel, pads, boundary, fill).view(dtype)
+    if fill == 0 and not np.isfinite(kernel).all():
         # The core may skip the products with a padding of 0, but an infinite tap must turn them
         # into NaN. It skips none with -0.
         fill = -fill
-    operation = functools.partial(
-        conv, padding=pads, padding_mode=boundary, padding_value=fill, data_format="NCHW"
-    )
-    batch = apply_in_dtype(operation, image[None, None], kernel[None, None], image.dtype)
-    return batch.squeeze((0, 1))
+    x, w = image[None, None], kernel[None, None]
+    y = conv(x, w, padding=pads, padding_mode=boundary, padding_value=fill, data_format="NCHW")
+    return y.astype(dtype, copy=False).squeeze((0, 1))

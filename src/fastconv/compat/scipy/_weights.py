@@ -5,17 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..._inner import Array, Shape, stencil
+from ..._inner import Array, Shape, correlate_dense
 from .._shared.drop_in import Declined
-from .._shared.windows import (
-    chosen_axes,
-    flipped,
-    for_each_axis,
-    one_axis,
-    padding_mode,
-    spread,
-    taps_before,
-)
+from .._shared.operands import flipped
+from ._arguments import chosen_axes, for_each_axis, one_axis, padding_mode, spread, taps_before
 from ._images import Sweep, as_operands, over_passes, result_for, run_weights
 
 _MOST_DENSE_AXES = 3
@@ -28,13 +21,16 @@ def dense(
     x, w = as_operands(input, weights, cval)
     is_usual = axes is None and type(origin) is int
     places = (_kept_places if is_usual else _places)(w.shape, x.ndim, origin, axes, flip)
-    out = result_for(output, x, x.dtype.kind == "c" or w.dtype.kind == "c", promote=True)
+    out = result_for(output, x, promote=True, complex_weights=w.dtype.kind == "c")
     if not isinstance(mode, str) and np.iterable(mode):
         raise RuntimeError("A sequence of modes is not supported with dense weights")
     padding = padding_mode(mode)
 
     def sweep_of(real: Array) -> Sweep:
-        return lambda x, value, out, combine: stencil(x, real, places, padding, value, out, combine)
+        def sweep(x: Array, value: float, out: Array, combine: str) -> bool:
+            return correlate_dense(x, real, places, padding, value, out, combine)
+
+        return sweep
 
     return run_weights(sweep_of, x, _as_correlated(w, flip), cval, out)
 
@@ -66,14 +62,11 @@ def along_axis(
 ) -> Array:
     """`correlate1d`, or with `flip`, `convolve1d`."""
     x, w = as_operands(input, weights, cval)
-    out = result_for(output, x, x.dtype.kind == "c" or w.dtype.kind == "c", promote=True)
+    out = result_for(output, x, promote=True, complex_weights=w.dtype.kind == "c")
     if w.ndim != 1 or not w.size:
         raise RuntimeError(f"no filter weights given: they need one axis, and have shape {w.shape}")
-    axis, before, padding = (
-        one_axis(axis, x.ndim),
-        taps_before(w.size, origin, flip),
-        padding_mode(mode),
-    )
+    axis = one_axis(axis, x.ndim)
+    before, padding = taps_before(w.size, origin, flip), padding_mode(mode)
 
     def sweep_of(real: Array) -> Sweep:
         return over_passes([(axis, real, before, padding)])

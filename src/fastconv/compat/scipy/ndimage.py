@@ -10,19 +10,9 @@ from numpy.typing import ArrayLike
 
 from ..._inner import Array
 from .._shared.drop_in import drop_in
-from .._shared.windows import (
-    chosen_axes,
-    for_each_axis,
-    one_axis,
-    spread,
-)
 from . import _passes, _weights
-from ._images import (
-    as_image,
-    result_for,
-    run_passes,
-    run_terms,
-)
+from ._arguments import chosen_axes, for_each_axis, one_axis, spread
+from ._images import as_image, result_for, run_passes, run_terms
 
 __all__ = [
     "convolve",
@@ -114,7 +104,7 @@ def gaussian_filter(
 ) -> Array:
     """Smooth with a Gaussian, or its derivative of some order, cut off at `truncate` sigmas."""
     x = as_image(input)
-    out = result_for(output, x, x.dtype.kind == "c")
+    out = result_for(output, x)
     chosen = chosen_axes(axes, x.ndim)
     passes = _passes.gaussians(x.shape, chosen, sigma, order, mode, truncate, radius)
     return run_passes(x, passes, cval, out)
@@ -135,7 +125,7 @@ def gaussian_filter1d(
 ) -> Array:
     """`gaussian_filter` along one axis."""
     x = as_image(input)
-    out = result_for(output, x, x.dtype.kind == "c", promote=True)
+    out = result_for(output, x, promote=True)
     only = _passes.gaussian(x.shape, one_axis(axis, x.ndim), sigma, order, mode, truncate, radius)
     return run_passes(x, [only], cval, out)
 
@@ -155,7 +145,7 @@ def gaussian_laplace(
     x = as_image(input)
     chosen = chosen_axes(axes, x.ndim)
     sigmas = spread(for_each_axis(sigma, len(chosen), "sigma"), chosen, x.ndim, 0)
-    out = result_for(output, x, x.dtype.kind == "c")
+    out = result_for(output, x)
     return run_terms(x, _passes.derivatives(x.shape, chosen, sigmas, 2, mode, **kwargs), cval, out)
 
 
@@ -172,7 +162,7 @@ def gaussian_gradient_magnitude(
 ) -> Array:
     """The length of the gradient after a Gaussian, which smooths every axis whatever `axes` is."""
     x = as_image(input)
-    out = result_for(output, x, x.dtype.kind == "c")
+    out = result_for(output, x)
     terms = _passes.derivatives(x.shape, chosen_axes(axes, x.ndim), sigma, 1, mode, **kwargs)
     return run_terms(x, terms, cval, out, norm=True)
 
@@ -190,7 +180,7 @@ def uniform_filter(
 ) -> Array:
     """The mean over a box."""
     x = as_image(input)
-    out = result_for(output, x, x.dtype.kind == "c", promote=True)
+    out = result_for(output, x, promote=True)
     passes = _passes.boxes(x.shape, chosen_axes(axes, x.ndim), size, origin, mode)
     return run_passes(x, passes, cval, out)
 
@@ -208,7 +198,7 @@ def uniform_filter1d(
     """The mean of `size` neighbours along one axis."""
     x = as_image(input)
     only = _passes.box(x.shape, one_axis(axis, x.ndim), size, origin, mode)
-    return run_passes(x, [only], cval, result_for(output, x, x.dtype.kind == "c", promote=True))
+    return run_passes(x, [only], cval, result_for(output, x, promote=True))
 
 
 @drop_in("scipy.ndimage")
@@ -238,7 +228,7 @@ def laplace(
 ) -> Array:
     """The sum of the second differences along each axis."""
     x = as_image(input)
-    out = result_for(output, x, x.dtype.kind == "c")
+    out = result_for(output, x)
     chosen = chosen_axes(axes, x.ndim)
     modes = for_each_axis(mode, len(chosen), "mode") if chosen else []
     terms = [
@@ -251,7 +241,7 @@ def laplace(
 def _edges(input: Any, axis: Any, output: Any, mode: Any, cval: Any, smoothing: Array) -> Array:
     x = as_image(input)
     axis = one_axis(axis, x.ndim)
-    out = result_for(output, x, x.dtype.kind == "c")
+    out = result_for(output, x)
     modes = for_each_axis(mode, x.ndim, "mode")
     passes = [_passes.centred(axis, _passes.DIFFERENCE, modes[axis])]
     for other in range(x.ndim):

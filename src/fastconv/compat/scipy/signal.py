@@ -16,7 +16,8 @@ from ..._inner import Array, DType, Shape
 from .._shared.convolution import convolution
 from .._shared.drop_in import Declined, drop_in
 from .._shared.plain_arrays import plain_array
-from .._shared.signals import Part
+from .._shared.signals import CACHED_SHAPES, Part
+from ._arguments import check_one_covers
 from ._two_axes import filter_2d
 
 __all__ = ["convolve", "convolve2d", "correlate", "correlate2d", "fftconvolve", "oaconvolve"]
@@ -91,7 +92,7 @@ def _by_method(in1: ArrayLike, in2: ArrayLike, mode: str, method: str, correlate
             raise Declined("an empty operand")  # SciPy's answer depends on the path that it takes.
         raise ValueError("in1 and in2 cannot be empty")
     if mode == "valid":
-        _check_one_covers(first.shape, second.shape)
+        check_one_covers(first.shape, second.shape)
     part = _part(first.shape, second.shape, _checked_mode(mode, "Acceptable"), None)
     if method == "fft" and not (np.isfinite(first).all() and np.isfinite(second).all()):
         warnings.warn(
@@ -147,15 +148,7 @@ def _checked_axes(axes: Any, rank: int) -> Shape:
     return chosen
 
 
-def _check_one_covers(first: Shape, second: Shape) -> None:
-    if any(map(operator.lt, first, second)) and any(map(operator.gt, first, second)):
-        raise ValueError(
-            "For 'valid' mode, one must be at least as large as the other in every dimension, "
-            f"got lengths {first} and {second}"
-        )
-
-
-@functools.lru_cache(1024)
+@functools.lru_cache(CACHED_SHAPES)
 def _part(first: Shape, second: Shape, mode: str, axes: Shape | None) -> Part:
     # An axis on which either operand has one entry is the same convolved as broadcast.
     long = [axis for axis, (n, m) in enumerate(zip(first, second, strict=True)) if n > 1 < m]
@@ -163,7 +156,7 @@ def _part(first: Shape, second: Shape, mode: str, axes: Shape | None) -> Part:
     if any(first[axis] != second[axis] for axis in paired):
         raise ValueError(f"incompatible shapes for in1 and in2: {first} and {second}")
     if mode == "valid":
-        _check_one_covers(*(tuple(shape[axis] for axis in long) for shape in (first, second)))
+        check_one_covers(*(tuple(shape[axis] for axis in long) for shape in (first, second)))
     spans = []
     for axis, (n, m) in enumerate(zip(first, second, strict=True)):
         if axis in paired:

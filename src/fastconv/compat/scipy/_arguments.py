@@ -1,7 +1,7 @@
-"""Where a filter stands on an array: flips, origins, modes and axes.
+"""SciPy's ways to say where a filter stands on an array: origins, modes and axes.
 
 The core knows one form. Along each axis, result i is the sum over t of w[t] * x[i + t - before],
-with x continued past its ends in a mode of np.pad. The libraries' conventions come down to that.
+with x continued past its ends in a mode of np.pad. SciPy's conventions come down to that.
 """
 
 import operator
@@ -10,9 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._inner import Array
-
-_BACKWARDS = slice(None, None, -1)
+from ..._inner import Shape
 
 # scipy.ndimage's modes in the words of np.pad. Both have a "reflect", and mean different things.
 _NDIMAGE_MODES = {
@@ -25,11 +23,6 @@ _NDIMAGE_MODES = {
     "constant": "constant",
     "grid-constant": "constant",
 }
-
-
-def flipped(weights: Array) -> Array:
-    """The view of a convolution's weights with which a correlation gives the same sums."""
-    return weights[(_BACKWARDS,) * weights.ndim] if weights.ndim else weights
 
 
 def taps_before(length: int, origin: Any = 0, flip: bool = False) -> int:
@@ -51,6 +44,15 @@ def padding_mode(mode: Any) -> str:
         raise RuntimeError(
             f"boundary mode not supported: {mode!r} is not one of {', '.join(_NDIMAGE_MODES)}"
         ) from None
+
+
+def check_one_covers(first: Shape, second: Shape) -> None:
+    """Check the shapes of two operands for the mode "valid"."""
+    if any(map(operator.lt, first, second)) and any(map(operator.gt, first, second)):
+        raise ValueError(
+            "For 'valid' mode, one must be at least as large as the other in every dimension, "
+            f"got lengths {first} and {second}"
+        )
 
 
 def one_axis(axis: Any, rank: int) -> int:
