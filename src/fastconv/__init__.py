@@ -1,4 +1,16 @@
-"""Fast CPU convolutions, their gradients and their transposes, for NumPy arrays."""
+"""Fast CPU convolutions, their gradients and their transposes, for NumPy arrays.
+
+`accelerate` puts them under an unchanged NumPy, SciPy or PyTorch program, and `fastconv.compat`
+offers them with the interfaces of other libraries.
+
+Example:
+    >>> import numpy as np
+    >>> import fastconv
+    >>> x = np.ones((8, 56, 56, 64), np.float32)  # batch, height, width, channels
+    >>> w = np.ones((3, 3, 64, 128), np.float32)  # height, width, channels in, channels out
+    >>> fastconv.conv(x, w, stride=2, padding="same").shape
+    (8, 28, 28, 128)
+"""
 
 import typing as _typing
 

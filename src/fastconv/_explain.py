@@ -31,6 +31,13 @@ class Plan:
         workspace_bytes: Working memory.
         shard_size: Images in each shard of `"col2im_shards"`, else None.
         reason: Why this algorithm was chosen.
+
+    Example:
+        >>> import numpy as np
+        >>> import fastconv
+        >>> plan = fastconv.explain(fastconv.conv, np.ones((1, 10, 1)), np.ones((3, 1, 1)))
+        >>> plan.algorithm, plan.output_shape, plan.flops
+        ('direct', (1, 8, 1), 48)
     """
 
     algorithm: str

@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 from jax import lax
 
+import fastconv.compat.jax
 from fastconv.compat.jax import conv_general_dilated
+from support.manual import run_docstrings
 from support.processes import isolated
 
 EXACT = lax.Precision.HIGHEST
@@ -175,3 +177,7 @@ def test_in_a_flax_layer():
     weights = stock.init(jax.random.key(1), x)
     assert "fastconv" in str(jax.make_jaxpr(ours.apply)(weights, x))
     np.testing.assert_allclose(ours.apply(weights, x), stock.apply(weights, x), atol=1e-4)
+
+
+def test_the_examples_in_the_docstrings():
+    run_docstrings(fastconv.compat.jax)

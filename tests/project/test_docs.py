@@ -1,12 +1,15 @@
 """The examples in the manual and in the docstrings."""
 
+import importlib
 import inspect
+import pkgutil
 
 import pytest
 
 import fastconv
+import fastconv.compat
 from support import ROOT
-from support.manual import blocks, run_examples, run_session
+from support.manual import blocks, run_docstrings, run_examples, run_session
 
 PAGES = ["README.md", *sorted(f"docs/{page.name}" for page in (ROOT / "docs").glob("*.md"))]
 
@@ -19,13 +22,41 @@ def test_examples_in_the_manual(page):
     run_examples(page)
 
 
-# A Plan is only ever returned, so its example is that of explain.
-@pytest.mark.parametrize("name", sorted({*fastconv.__all__} - {"Plan", "__version__"}))
+def public_modules(package):
+    for found in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+        # JAX is among the peers, so its examples run with them.
+        if "._" not in found.name and found.name != "fastconv.compat.jax":
+            yield found.name
+            if found.ispkg:
+                yield from public_modules(importlib.import_module(found.name))
+
+
+@pytest.mark.parametrize("name", sorted({*fastconv.__all__} - {"__version__"}))
 def test_a_docstring_has_an_example_and_names_its_errors(name):
     public = getattr(fastconv, name)
     run_session(public.__doc__, name)
-    takes_arguments = bool(inspect.signature(public).parameters)
+    # A Plan is only ever returned, so no caller can give it a bad argument.
+    takes_arguments = name != "Plan" and bool(inspect.signature(public).parameters)
     assert ("Raises:" in public.__doc__) == takes_arguments
+
+
+@pytest.mark.parametrize("name", ["fastconv", "fastconv._accelerate.switch:Switch"])
+def test_the_examples_of_the_package_and_of_a_switch(name):
+    run_session(pkgutil.resolve_name(name).__doc__, name)
+
+
+@pytest.mark.parametrize("name", list(public_modules(fastconv.compat)))
+def test_the_examples_of_a_front(name):
+    run_docstrings(importlib.import_module(name))
+
+
+@pytest.mark.parametrize("name", ["numpy", "scipy.signal", "scipy.ndimage"])
+def test_the_example_of_a_drop_in_holds_for_the_original_too(name):
+    front = importlib.import_module(f"fastconv.compat.{name}")
+    for function in front.__all__:
+        text = getattr(front, function).__doc__
+        assert "from fastconv.compat." in text
+        run_session(text.replace("from fastconv.compat.", "from "), function)
 
 
 def test_the_manual_has_no_script_that_is_not_run():

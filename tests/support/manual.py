@@ -1,4 +1,4 @@
-"""Reading and running the examples in the manual."""
+"""Reading and running the examples in the manual and in docstrings."""
 
 import doctest
 import re
@@ -13,6 +13,14 @@ def blocks(page, language):
 
 def run_examples(page):
     run_session("\n".join(blocks(page, "pycon")), page)
+
+
+def run_docstrings(module):
+    """Runs the example of a module, and those that its public names have."""
+    run_session(module.__doc__, module.__name__)
+    for name in module.__all__:
+        if ">>>" in (text := getattr(module, name).__doc__):
+            run_session(text, f"{module.__name__}.{name}")
 
 
 def run_session(text, name):

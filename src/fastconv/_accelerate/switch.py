@@ -11,7 +11,17 @@ _LIBRARIES = {name: Library(name) for name in NAMES}
 
 
 class Switch:
-    """A switch that is on until `undo` is called, or its `with` block ends."""
+    """A switch that is on until `undo` is called, or its `with` block ends.
+
+    Example:
+        >>> import numpy as np
+        >>> import fastconv
+        >>> switch = fastconv.accelerate("numpy")
+        >>> tiny = np.convolve([1, 2], [3, 4])
+        >>> switch.undo()
+        >>> switch
+        <fastconv switch for numpy: off, 0 calls taken, 1 declined>
+    """
 
     def __init__(self, libraries: tuple[str, ...]) -> None:
         self._libraries = libraries
@@ -66,7 +76,8 @@ def accelerate(*libraries: str, algorithm: str = "auto") -> Switch:
         RuntimeError: If a library that was named is too old to be switched.
 
     Example:
-        >>> import numpy as np, fastconv
+        >>> import numpy as np
+        >>> import fastconv
         >>> with fastconv.accelerate("numpy") as switch:
         ...     smooth = np.convolve(np.ones(100_000), np.full(50, 0.02), "same")
         >>> switch.taken

@@ -3,6 +3,14 @@
 They take the arguments of their namesakes in `fastconv`. A gradient has its operand's dtype. A
 `PackedFilter` is a constant, and `out=` is refused in a call that is being differentiated.
 Derivatives keep `algorithm="direct"`; other algorithms suit only some passes, so become "auto".
+
+Example:
+    >>> import numpy as np
+    >>> import autograd
+    >>> from fastconv.compat.autograd import conv
+    >>> x = np.array([1.0, 2.0, 3.0, 4.0]).reshape(1, 4, 1)
+    >>> autograd.grad(lambda w: conv(x, w).sum())(np.ones((2, 1, 1))).ravel().tolist()
+    [6.0, 9.0]
 """
 
 import functools

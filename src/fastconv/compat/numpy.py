@@ -1,4 +1,10 @@
-"""`numpy.convolve` and `numpy.correlate`, as plain sums in the operands' common dtype."""
+"""`numpy.convolve` and `numpy.correlate`, as plain sums in the operands' common dtype.
+
+Example:
+    >>> from fastconv.compat.numpy import convolve  # was: from numpy import convolve
+    >>> convolve([1.0, 2.0, 4.0], [0.5, 0.5], "valid")
+    array([1.5, 3. ])
+"""
 
 import functools
 from typing import Any
@@ -19,7 +25,13 @@ _MODES = ("valid", "same", "full")
 
 @drop_in("numpy")
 def convolve(a: ArrayLike, v: ArrayLike, mode: Any = "full") -> Array:
-    """Convolve two sequences. `mode` is "full", "same" (as long as the longer) or "valid"."""
+    """Convolve two sequences. `mode` is "full", "same" (as long as the longer) or "valid".
+
+    Example:
+        >>> from fastconv.compat.numpy import convolve
+        >>> convolve([1, 2, 3], [1, 10])
+        array([ 1, 12, 23, 30])
+    """
     first, second = plain_array(a), plain_array(v)
     return _sums(
         first if first.ndim else first[None], second if second.ndim else second[None], mode
@@ -28,7 +40,13 @@ def convolve(a: ArrayLike, v: ArrayLike, mode: Any = "full") -> Array:
 
 @drop_in("numpy")
 def correlate(a: ArrayLike, v: ArrayLike, mode: Any = "valid") -> Array:
-    """Cross-correlate `a` with the conjugate of `v`. The modes are those of `convolve`."""
+    """Cross-correlate `a` with the conjugate of `v`. The modes are those of `convolve`.
+
+    Example:
+        >>> from fastconv.compat.numpy import correlate
+        >>> correlate([1, 2, 3], [1, 10])
+        array([21, 32])
+    """
     return _sums(plain_array(a), plain_array(v), mode, correlate=True)
 
 

@@ -1,4 +1,15 @@
-"""ONNX's convolution operators, for `ReferenceEvaluator(model, new_ops=OPS)`."""
+"""ONNX's convolution operators, for `ReferenceEvaluator(model, new_ops=OPS)`.
+
+Example:
+    >>> import numpy as np
+    >>> import onnx.helper
+    >>> from onnx.reference import ReferenceEvaluator
+    >>> from fastconv.compat.onnx import OPS
+    >>> node = onnx.helper.make_node("Conv", ["x", "w"], ["y"])
+    >>> operands = {"x": np.array([[[1.0, 2.0, 3.0]]]), "w": np.array([[[1.0, 10.0]]])}
+    >>> ReferenceEvaluator(node, new_ops=OPS).run(None, operands)
+    [array([[[21., 32.]]])]
+"""
 
 import contextlib
 from collections.abc import Callable, Sequence

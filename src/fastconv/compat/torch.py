@@ -1,6 +1,13 @@
 """The convolutions of `torch.nn.functional` and `torch.nn.grad`, on NumPy arrays.
 
 PyTorch itself is not needed. Data is `(N, C, *size)`.
+
+Example:
+    >>> import numpy as np
+    >>> from fastconv.compat import torch as F
+    >>> x, w = np.ones((2, 3, 9, 9), np.float32), np.ones((8, 3, 3, 3), np.float32)
+    >>> F.conv2d(x, w, stride=2, padding=1).shape
+    (2, 8, 5, 5)
 """
 
 import math
@@ -50,7 +57,13 @@ def conv1d(
     dilation: Integers = 1,
     groups: SupportsIndex = 1,
 ) -> Array:
-    """Cross-correlate `input`, batched or not, with `weight`, `(out, in // groups, W)`."""
+    """Cross-correlate `input`, batched or not, with `weight`, `(out, in // groups, W)`.
+
+    Example:
+        >>> from fastconv.compat import torch as F
+        >>> F.conv1d([[1, 2, 3]], [[[1, 10]]]).tolist()
+        [[21, 32]]
+    """
     options = _forward_options(1, stride, padding, dilation, groups)
     return _layer(conv, 1, input, weight, bias, options)
 
@@ -64,7 +77,14 @@ def conv2d(
     dilation: Integers = 1,
     groups: SupportsIndex = 1,
 ) -> Array:
-    """Cross-correlate `input`, batched or not, with `weight`, `(out, in // groups, H, W)`."""
+    """Cross-correlate `input`, batched or not, with `weight`, `(out, in // groups, H, W)`.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import torch as F
+        >>> F.conv2d(np.ones((2, 3, 9, 9)), np.ones((8, 3, 3, 3)), padding="same").shape
+        (2, 8, 9, 9)
+    """
     options = _forward_options(2, stride, padding, dilation, groups)
     return _layer(conv, 2, input, weight, bias, options)
 
@@ -78,7 +98,14 @@ def conv3d(
     dilation: Integers = 1,
     groups: SupportsIndex = 1,
 ) -> Array:
-    """Cross-correlate `input`, batched or not, with `weight`, `(out, in // groups, D, H, W)`."""
+    """Cross-correlate `input`, batched or not, with `weight`, `(out, in // groups, D, H, W)`.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import torch as F
+        >>> F.conv3d(np.ones((2, 3, 4, 9, 9)), np.ones((8, 3, 1, 3, 3))).shape
+        (2, 8, 4, 7, 7)
+    """
     options = _forward_options(3, stride, padding, dilation, groups)
     return _layer(conv, 3, input, weight, bias, options)
 
@@ -93,7 +120,13 @@ def conv_transpose1d(
     groups: SupportsIndex = 1,
     dilation: Integers = 1,
 ) -> Array:
-    """The transpose of `conv1d`; `weight` is `(in, out // groups, W)`."""
+    """The transpose of `conv1d`; `weight` is `(in, out // groups, W)`.
+
+    Example:
+        >>> from fastconv.compat import torch as F
+        >>> F.conv_transpose1d([[1, 2]], [[[1, 10]]], stride=2).tolist()
+        [[1, 10, 2, 20]]
+    """
     options = _options(1, stride, padding, dilation, groups, output_padding)
     return _layer(conv_transpose, 1, input, weight, bias, options)
 
@@ -108,7 +141,14 @@ def conv_transpose2d(
     groups: SupportsIndex = 1,
     dilation: Integers = 1,
 ) -> Array:
-    """The transpose of `conv2d`; `weight` is `(in, out // groups, H, W)`."""
+    """The transpose of `conv2d`; `weight` is `(in, out // groups, H, W)`.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import torch as F
+        >>> F.conv_transpose2d(np.ones((2, 8, 5, 5)), np.ones((8, 3, 2, 2)), stride=2).shape
+        (2, 3, 10, 10)
+    """
     options = _options(2, stride, padding, dilation, groups, output_padding)
     return _layer(conv_transpose, 2, input, weight, bias, options)
 
@@ -151,7 +191,13 @@ def conv2d_input(
     dilation: Integers = 1,
     groups: SupportsIndex = 1,
 ) -> Array:
-    """The gradient of `conv2d` with respect to its input."""
+    """The gradient of `conv2d` with respect to its input.
+
+    Example:
+        >>> from fastconv.compat import torch as F
+        >>> F.conv2d_input((1, 1, 1, 3), [[[[1, 10]]]], [[[[1, 1]]]]).tolist()
+        [[[[1, 11, 10]]]]
+    """
     options = _options(2, stride, padding, dilation, groups)
     return _input_gradient(2, input_size, weight, grad_output, options)
 
@@ -193,7 +239,13 @@ def conv2d_weight(
     dilation: Integers = 1,
     groups: SupportsIndex = 1,
 ) -> Array:
-    """The gradient of `conv2d` with respect to its weight."""
+    """The gradient of `conv2d` with respect to its weight.
+
+    Example:
+        >>> from fastconv.compat import torch as F
+        >>> F.conv2d_weight([[[[1, 2, 3]]]], (1, 1, 1, 2), [[[[1, 1]]]]).tolist()
+        [[[[3, 5]]]]
+    """
     options = _options(2, stride, padding, dilation, groups)
     return _weight_gradient(2, input, weight_size, grad_output, options)
 
@@ -219,7 +271,13 @@ def unfold(
     padding: Integers = 0,
     stride: Integers = 1,
 ) -> Array:
-    """Gather the windows of 2-D images, batched or not, as `(N, C * taps, positions)`."""
+    """Gather the windows of 2-D images, batched or not, as `(N, C * taps, positions)`.
+
+    Example:
+        >>> from fastconv.compat import torch as F
+        >>> F.unfold([[[1, 2, 3]]], kernel_size=(1, 2)).tolist()
+        [[1, 2], [2, 3]]
+    """
     x, batched = _batch(input, "input", 4)
     kernel = _per_axis(kernel_size, "kernel_size", 2, 1)
     columns = im2col(x, kernel, data_format="NCHW", **_geometry(2, stride, padding, dilation))
@@ -236,7 +294,13 @@ def fold(
     padding: Integers = 0,
     stride: Integers = 1,
 ) -> Array:
-    """Add windows back into 2-D images of `output_size`: the adjoint of `unfold`."""
+    """Add windows back into 2-D images of `output_size`: the adjoint of `unfold`.
+
+    Example:
+        >>> from fastconv.compat import torch as F
+        >>> F.fold([[1, 2], [2, 3]], output_size=(1, 3), kernel_size=(1, 2)).tolist()
+        [[[1, 4, 3]]]
+    """
     columns, batched = _batch(input, "input", 3)
     result = fold_columns(
         columns,

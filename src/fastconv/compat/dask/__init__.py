@@ -2,6 +2,13 @@
 
 They take the arguments of their namesakes in `fastconv`, except `out`, and check them at once. Any
 operand may be a Dask array. Each task computes on one thread, so the scheduler sets how many run.
+
+Example:
+    >>> import dask.array as da
+    >>> from fastconv.compat import dask as lazy
+    >>> x = da.ones((1, 1000, 1000, 1), chunks=(1, 500, 500, 1))
+    >>> lazy.conv(x, da.ones((3, 3, 1, 4)), padding="same").chunksize
+    (1, 500, 500, 4)
 """
 
 from typing import Any, SupportsIndex
@@ -43,7 +50,15 @@ def conv(
     filter_format: str | None = None,
     algorithm: str = "auto",
 ) -> DaskArray:
-    """Lazy `fastconv.conv`. The result's chunks are those of `x`, divided by the stride."""
+    """Lazy `fastconv.conv`. The result's chunks are those of `x`, divided by the stride.
+
+    Example:
+        >>> import dask.array as da
+        >>> from fastconv.compat import dask as lazy
+        >>> x = da.arange(6, chunks=2).reshape(1, 6, 1)
+        >>> lazy.conv(x, [[[1]], [[10]]]).compute().ravel().tolist()
+        [10, 21, 32, 43, 54]
+    """
     return _lazy(CONV, locals())
 
 
@@ -61,7 +76,15 @@ def conv_backprop_input(
     filter_format: str | None = None,
     algorithm: str = "auto",
 ) -> DaskArray:
-    """Lazy `fastconv.conv_backprop_input`. The chunks are those of `dy`, times the stride."""
+    """Lazy `fastconv.conv_backprop_input`. The chunks are those of `dy`, times the stride.
+
+    Example:
+        >>> import dask.array as da
+        >>> from fastconv.compat import dask as lazy
+        >>> dy = da.ones((1, 4, 1), dtype=int, chunks=2)
+        >>> lazy.conv_backprop_input(dy, [[[1]], [[10]]], (1, 5, 1)).compute().ravel().tolist()
+        [1, 11, 11, 11, 10]
+    """
     return _lazy(BACKPROP_INPUT, locals())
 
 
@@ -80,7 +103,15 @@ def conv_backprop_filter(
     filter_format: str | None = None,
     algorithm: str = "auto",
 ) -> DaskArray:
-    """Lazy `fastconv.conv_backprop_filter`, a tree reduction. The chunkings need not agree."""
+    """Lazy `fastconv.conv_backprop_filter`, a tree reduction. The chunkings need not agree.
+
+    Example:
+        >>> import dask.array as da
+        >>> from fastconv.compat import dask as lazy
+        >>> x, dy = da.arange(6, chunks=2).reshape(1, 6, 1), da.ones((1, 5, 1), dtype=int, chunks=3)
+        >>> lazy.conv_backprop_filter(dy, x, (2, 1, 1)).compute().ravel().tolist()
+        [10, 15]
+    """
     return _lazy(BACKPROP_FILTER, locals())
 
 
@@ -100,7 +131,15 @@ def conv_transpose(
     filter_format: str | None = None,
     algorithm: str = "auto",
 ) -> DaskArray:
-    """Lazy `fastconv.conv_transpose`. The result's chunks are those of `x`, times the stride."""
+    """Lazy `fastconv.conv_transpose`. The result's chunks are those of `x`, times the stride.
+
+    Example:
+        >>> import dask.array as da
+        >>> from fastconv.compat import dask as lazy
+        >>> x = da.arange(1, 4, chunks=2).reshape(1, 3, 1)
+        >>> lazy.conv_transpose(x, [[[1]], [[10]]], stride=2).compute().ravel().tolist()
+        [1, 10, 2, 20, 3, 30]
+    """
     return _lazy(TRANSPOSE, locals())
 
 

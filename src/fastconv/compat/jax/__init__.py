@@ -1,4 +1,14 @@
-"""`jax.lax.conv_general_dilated`, computed by fastconv on the CPU."""
+"""`jax.lax.conv_general_dilated`, computed by fastconv on the CPU.
+
+Example:
+    >>> import jax
+    >>> from fastconv.compat.jax import conv_general_dilated
+    >>> x = jax.numpy.array([[[1.0, 2.0, 3.0]]])
+    >>> def loss(w):
+    ...     return conv_general_dilated(x, w, (1,), "VALID").sum()
+    >>> jax.jit(jax.grad(loss))(jax.numpy.ones((1, 1, 2))).tolist()
+    [[[3.0, 5.0]]]
+"""
 
 import functools
 from collections.abc import Sequence
@@ -37,6 +47,13 @@ def conv_general_dilated(
     Floats and complex numbers on one CPU device, with one to three spatial axes, run on fastconv.
     All else, such as integers and batch groups, goes to `jax.lax`, and so do its errors. The
     highest `precision` asks for the plain sum.
+
+    Example:
+        >>> import jax
+        >>> from fastconv.compat.jax import conv_general_dilated
+        >>> x, w = jax.numpy.array([[[1.0, 2.0, 3.0]]]), jax.numpy.array([[[1.0, 10.0]]])
+        >>> conv_general_dilated(x, w, window_strides=(1,), padding="VALID").tolist()
+        [[[21.0, 32.0]]]
     """
     arguments = (window_strides, padding, lhs_dilation, rhs_dilation, dimension_numbers)
     rest = (feature_group_count, batch_group_count, precision, preferred_element_type)

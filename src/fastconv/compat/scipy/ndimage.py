@@ -2,6 +2,14 @@
 
 `output` is a dtype or an array, which may be the input. `mode` and `cval` say how the input goes on
 past its edges, and `origin` moves the filter. Integer results are truncated after each pass.
+
+Example:
+    >>> import numpy as np
+    >>> from fastconv.compat.scipy import ndimage
+    >>> photo = np.full((480, 640, 3), 255, np.uint8)
+    >>> blurred = ndimage.gaussian_filter(photo, sigma=2, axes=(0, 1))
+    >>> blurred.shape, blurred.dtype, int(blurred.min())
+    ((480, 640, 3), dtype('uint8'), 255)
 """
 
 from typing import Any
@@ -42,7 +50,13 @@ def correlate(
     *,
     axes: Any = None,
 ) -> Array:
-    """Correlate with dense weights, which are conjugated if they are complex."""
+    """Correlate with dense weights, which are conjugated if they are complex.
+
+    Example:
+        >>> from fastconv.compat.scipy import ndimage
+        >>> ndimage.correlate([[1, 2], [3, 4]], [[1, 10]], mode="constant").tolist()
+        [[10, 21], [30, 43]]
+    """
     return _weights.dense(input, weights, output, mode, cval, origin, axes, flip=False)
 
 
@@ -57,7 +71,13 @@ def convolve(
     *,
     axes: Any = None,
 ) -> Array:
-    """Convolve with dense weights."""
+    """Convolve with dense weights.
+
+    Example:
+        >>> from fastconv.compat.scipy import ndimage
+        >>> ndimage.convolve([[1, 2], [3, 4]], [[1, 10]], mode="constant").tolist()
+        [[12, 20], [34, 40]]
+    """
     return _weights.dense(input, weights, output, mode, cval, origin, axes, flip=True)
 
 
@@ -71,7 +91,13 @@ def correlate1d(
     cval: Any = 0.0,
     origin: Any = 0,
 ) -> Array:
-    """Correlate along one axis. Complex weights are conjugated."""
+    """Correlate along one axis. Complex weights are conjugated.
+
+    Example:
+        >>> from fastconv.compat.scipy import ndimage
+        >>> ndimage.correlate1d([1, 4, 9, 16], [-1, 0, 1], mode="nearest").tolist()
+        [3, 8, 12, 7]
+    """
     return _weights.along_axis(input, weights, axis, output, mode, cval, origin, flip=False)
 
 
@@ -85,7 +111,13 @@ def convolve1d(
     cval: Any = 0.0,
     origin: Any = 0,
 ) -> Array:
-    """Convolve along one axis."""
+    """Convolve along one axis.
+
+    Example:
+        >>> from fastconv.compat.scipy import ndimage
+        >>> ndimage.convolve1d([0, 0, 1, 0, 0], [1, 2, 3]).tolist()
+        [0, 1, 2, 3, 0]
+    """
     return _weights.along_axis(input, weights, axis, output, mode, cval, origin, flip=True)
 
 
@@ -102,7 +134,13 @@ def gaussian_filter(
     radius: Any = None,
     axes: Any = None,
 ) -> Array:
-    """Smooth with a Gaussian, or its derivative of some order, cut off at `truncate` sigmas."""
+    """Smooth with a Gaussian, or its derivative of some order, cut off at `truncate` sigmas.
+
+    Example:
+        >>> from fastconv.compat.scipy import ndimage
+        >>> ndimage.gaussian_filter([[0.0, 1.0], [0.0, 0.0]], sigma=1).round(2).tolist()
+        [[0.23, 0.42], [0.13, 0.23]]
+    """
     x = as_image(input)
     out = result_for(output, x)
     chosen = chosen_axes(axes, x.ndim)
@@ -123,7 +161,13 @@ def gaussian_filter1d(
     *,
     radius: int | None = None,
 ) -> Array:
-    """`gaussian_filter` along one axis."""
+    """`gaussian_filter` along one axis.
+
+    Example:
+        >>> from fastconv.compat.scipy import ndimage
+        >>> ndimage.gaussian_filter1d([0.0, 0.0, 1.0, 0.0, 0.0], sigma=1).round(2).tolist()
+        [0.06, 0.24, 0.4, 0.24, 0.06]
+    """
     x = as_image(input)
     out = result_for(output, x, promote=True)
     only = _passes.gaussian(x.shape, one_axis(axis, x.ndim), sigma, order, mode, truncate, radius)
@@ -141,7 +185,13 @@ def gaussian_laplace(
     axes: Any = None,
     **kwargs: Any,
 ) -> Array:
-    """The sum of a Gaussian's second derivatives. Also takes `truncate` and `radius`."""
+    """The sum of a Gaussian's second derivatives. Also takes `truncate` and `radius`.
+
+    Example:
+        >>> from fastconv.compat.scipy import ndimage
+        >>> ndimage.gaussian_laplace([0.0, 0.0, 1.0, 0.0, 0.0], sigma=1).round(1).tolist()
+        [0.2, 0.0, -0.4, 0.0, 0.2]
+    """
     x = as_image(input)
     chosen = chosen_axes(axes, x.ndim)
     sigmas = spread(for_each_axis(sigma, len(chosen), "sigma"), chosen, x.ndim, 0)
@@ -160,7 +210,13 @@ def gaussian_gradient_magnitude(
     axes: Any = None,
     **kwargs: Any,
 ) -> Array:
-    """The length of the gradient after a Gaussian, which smooths every axis whatever `axes` is."""
+    """The length of the gradient after a Gaussian, which smooths every axis whatever `axes` is.
+
+    Example:
+        >>> from fastconv.compat.scipy import ndimage
+        >>> ndimage.gaussian_gradient_magnitude([0.0, 0.0, 1.0, 1.0], sigma=1).round(2).tolist()
+        [0.11, 0.36, 0.36, 0.11]
+    """
     x = as_image(input)
     out = result_for(output, x)
     terms = _passes.derivatives(x.shape, chosen_axes(axes, x.ndim), sigma, 1, mode, **kwargs)
@@ -178,7 +234,13 @@ def uniform_filter(
     *,
     axes: Any = None,
 ) -> Array:
-    """The mean over a box."""
+    """The mean over a box.
+
+    Example:
+        >>> from fastconv.compat.scipy import ndimage
+        >>> ndimage.uniform_filter([[9, 0], [0, 0]], size=3, mode="wrap").tolist()
+        [[1, 2], [2, 4]]
+    """
     x = as_image(input)
     out = result_for(output, x, promote=True)
     passes = _passes.boxes(x.shape, chosen_axes(axes, x.ndim), size, origin, mode)
@@ -195,7 +257,13 @@ def uniform_filter1d(
     cval: Any = 0.0,
     origin: Any = 0,
 ) -> Array:
-    """The mean of `size` neighbours along one axis."""
+    """The mean of `size` neighbours along one axis.
+
+    Example:
+        >>> from fastconv.compat.scipy import ndimage
+        >>> ndimage.uniform_filter1d([0, 0, 9, 0, 0], size=3).tolist()
+        [0, 3, 3, 3, 0]
+    """
     x = as_image(input)
     only = _passes.box(x.shape, one_axis(axis, x.ndim), size, origin, mode)
     return run_passes(x, [only], cval, result_for(output, x, promote=True))
@@ -205,7 +273,13 @@ def uniform_filter1d(
 def sobel(
     input: ArrayLike, axis: int = -1, output: Any = None, mode: Any = "reflect", cval: Any = 0.0
 ) -> Array:
-    """The central difference along `axis`, smoothed with (1, 2, 1) along every other."""
+    """The central difference along `axis`, smoothed with (1, 2, 1) along every other.
+
+    Example:
+        >>> from fastconv.compat.scipy import ndimage
+        >>> ndimage.sobel([[0, 0, 1, 1], [0, 0, 1, 1]], axis=1).tolist()
+        [[0, 4, 4, 0], [0, 4, 4, 0]]
+    """
     return _edges(input, axis, output, mode, cval, _passes.SOBEL_SMOOTHING)
 
 
@@ -213,7 +287,13 @@ def sobel(
 def prewitt(
     input: ArrayLike, axis: int = -1, output: Any = None, mode: Any = "reflect", cval: Any = 0.0
 ) -> Array:
-    """The central difference along `axis`, smoothed with (1, 1, 1) along every other."""
+    """The central difference along `axis`, smoothed with (1, 1, 1) along every other.
+
+    Example:
+        >>> from fastconv.compat.scipy import ndimage
+        >>> ndimage.prewitt([[0, 0, 1, 1], [0, 0, 1, 1]], axis=1).tolist()
+        [[0, 3, 3, 0], [0, 3, 3, 0]]
+    """
     return _edges(input, axis, output, mode, cval, _passes.PREWITT_SMOOTHING)
 
 
@@ -226,7 +306,13 @@ def laplace(
     *,
     axes: Any = None,
 ) -> Array:
-    """The sum of the second differences along each axis."""
+    """The sum of the second differences along each axis.
+
+    Example:
+        >>> from fastconv.compat.scipy import ndimage
+        >>> ndimage.laplace([[0, 0, 0], [0, 1, 0], [0, 0, 0]]).tolist()
+        [[0, 1, 0], [1, -4, 1], [0, 1, 0]]
+    """
     x = as_image(input)
     out = result_for(output, x)
     chosen = chosen_axes(axes, x.ndim)

@@ -2,6 +2,14 @@
 
 `mode` is "full", "same" (the shape of `in1`) or "valid". Wherever an FFT is allowed, it is used
 only if it is cheaper than the plain sum, and a NaN or a huge sample stays with its own results.
+
+Example:
+    >>> import numpy as np
+    >>> from fastconv.compat.scipy import signal
+    >>> audio, echo = np.ones(48_000, np.float32), np.ones(4_800, np.float32)
+    >>> result = signal.fftconvolve(audio, echo, "same")
+    >>> result.shape, result.dtype
+    ((48000,), dtype('float32'))
 """
 
 import functools
@@ -25,25 +33,49 @@ __all__ = ["convolve", "convolve2d", "correlate", "correlate2d", "fftconvolve", 
 
 @drop_in("scipy.signal")
 def convolve(in1: ArrayLike, in2: ArrayLike, mode: str = "full", method: str = "auto") -> Any:
-    """Convolve two arrays of one rank, in their common dtype. "direct" rules out an FFT."""
+    """Convolve two arrays of one rank, in their common dtype. "direct" rules out an FFT.
+
+    Example:
+        >>> from fastconv.compat.scipy import signal
+        >>> signal.convolve([1, 2, 3], [1, 10])
+        array([ 1, 12, 23, 30])
+    """
     return _by_method(in1, in2, mode, method, correlate=False)
 
 
 @drop_in("scipy.signal")
 def correlate(in1: ArrayLike, in2: ArrayLike, mode: str = "full", method: str = "auto") -> Any:
-    """Cross-correlate `in1` with the conjugate of `in2`. The arguments are as in `convolve`."""
+    """Cross-correlate `in1` with the conjugate of `in2`. The arguments are as in `convolve`.
+
+    Example:
+        >>> from fastconv.compat.scipy import signal
+        >>> signal.correlate([1, 2, 3], [1, 10], "valid")
+        array([21, 32])
+    """
     return _by_method(in1, in2, mode, method, correlate=True)
 
 
 @drop_in("scipy.signal")
 def fftconvolve(in1: ArrayLike, in2: ArrayLike, mode: str = "full", axes: Any = None) -> Any:
-    """Convolve along `axes`, and broadcast along the others. Integers give float64."""
+    """Convolve along `axes`, and broadcast along the others. Integers give float64.
+
+    Example:
+        >>> from fastconv.compat.scipy import signal
+        >>> signal.fftconvolve([[1, 2], [3, 4]], [[1, 10]], axes=1).tolist()
+        [[1.0, 12.0, 20.0], [3.0, 34.0, 40.0]]
+    """
     return _along_axes(in1, in2, mode, axes)
 
 
 @drop_in("scipy.signal")
 def oaconvolve(in1: ArrayLike, in2: ArrayLike, mode: str = "full", axes: Any = None) -> Any:
-    """The same as `fftconvolve`, which already works in blocks."""
+    """The same as `fftconvolve`, which already works in blocks.
+
+    Example:
+        >>> from fastconv.compat.scipy import signal
+        >>> signal.oaconvolve([1, 2, 3], [1, 10], "valid")
+        array([12., 23.])
+    """
     return _along_axes(in1, in2, mode, axes)
 
 
@@ -55,7 +87,13 @@ def convolve2d(
     boundary: str = "fill",
     fillvalue: ArrayLike = 0,
 ) -> Array:
-    """Convolve two 2-D arrays. `boundary` is "fill" (with `fillvalue`), "wrap" or "symm"."""
+    """Convolve two 2-D arrays. `boundary` is "fill" (with `fillvalue`), "wrap" or "symm".
+
+    Example:
+        >>> from fastconv.compat.scipy import signal
+        >>> signal.convolve2d([[1, 2], [3, 4]], [[1, 10]]).tolist()
+        [[1, 12, 20], [3, 34, 40]]
+    """
     return filter_2d(plain_array(in1), plain_array(in2), mode, boundary, fillvalue, flip=True)
 
 
@@ -67,7 +105,13 @@ def correlate2d(
     boundary: str = "fill",
     fillvalue: ArrayLike = 0,
 ) -> Array:
-    """Cross-correlate `in1` with the conjugate of `in2`. The arguments are as in `convolve2d`."""
+    """Cross-correlate `in1` with the conjugate of `in2`. The arguments are as in `convolve2d`.
+
+    Example:
+        >>> from fastconv.compat.scipy import signal
+        >>> signal.correlate2d([[1, 2], [3, 4]], [[1, 10]], "same", "wrap").tolist()
+        [[21, 12], [43, 34]]
+    """
     return filter_2d(plain_array(in1), plain_array(in2), mode, boundary, fillvalue, flip=False)
 
 

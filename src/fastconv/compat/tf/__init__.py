@@ -4,6 +4,13 @@ Each takes the keywords of both. Where the two order their parameters differentl
 is that of `tf.nn`, and the module `v1` has the other.
 
 TensorFlow itself is not needed. `name` and `use_cudnn_on_gpu` are accepted and ignored.
+
+Example:
+    >>> import numpy as np
+    >>> from fastconv.compat import tf as nn
+    >>> x, w = np.ones((2, 9, 9, 3), np.float32), np.ones((3, 3, 3, 8), np.float32)
+    >>> nn.conv2d(x, w, strides=[1, 2, 2, 1], padding="SAME").shape
+    (2, 5, 5, 8)
 """
 
 from ._depthwise import (

@@ -27,6 +27,12 @@ def depthwise_conv2d(
     """Filter each channel apart; `filter` is `(H, W, in, multiplier)`.
 
     `rate` is the older name of `dilations`.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import tf as nn
+        >>> nn.depthwise_conv2d(np.ones((1, 9, 9, 3)), np.ones((3, 3, 3, 2)), 1, "SAME").shape
+        (1, 9, 9, 6)
     """
     dilations = either("dilations", dilations, "rate", rate)
     return depthwise_conv2d_native(input, filter, strides, padding, data_format, dilations)
@@ -98,7 +104,15 @@ def separable_conv2d(
     *,
     rate: Integers | None = None,
 ) -> Array:
-    """`depthwise_conv2d`, then a convolution with `(1, 1, in * multiplier, out)`."""
+    """`depthwise_conv2d`, then a convolution with `(1, 1, in * multiplier, out)`.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import tf as nn
+        >>> depthwise, pointwise = np.ones((3, 3, 3, 2)), np.ones((1, 1, 6, 8))
+        >>> nn.separable_conv2d(np.ones((1, 9, 9, 3)), depthwise, pointwise, 1, "SAME").shape
+        (1, 9, 9, 8)
+    """
     pointwise = as_filter(pointwise_filter, "pointwise_filter", 2)
     depthwise = as_filter(depthwise_filter, "depthwise_filter", 2)
     expected = (1, 1, math.prod(depthwise.shape[2:]))

@@ -22,7 +22,13 @@ def conv1d(
     dilations: Integers | None = None,
     name: str | None = None,
 ) -> Array:
-    """Cross-correlate `input` with `filters`, `(W, in // groups, out)`."""
+    """Cross-correlate `input` with `filters`, `(W, in // groups, out)`.
+
+    Example:
+        >>> from fastconv.compat import tf as nn
+        >>> nn.conv1d([[[1], [2], [3]]], [[[1]], [[10]]], 1, "VALID").tolist()
+        [[[21], [32]]]
+    """
     return _forward(input, filters, translate(1, stride, padding, data_format, dilations))
 
 
@@ -36,7 +42,14 @@ def conv2d(
     dilations: Integers | None = None,
     name: str | None = None,
 ) -> Array:
-    """Cross-correlate `input` with `filters`, `(H, W, in // groups, out)`."""
+    """Cross-correlate `input` with `filters`, `(H, W, in // groups, out)`.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import tf as nn
+        >>> nn.conv2d(np.ones((2, 9, 9, 3)), np.ones((3, 3, 3, 8)), 2, "SAME").shape
+        (2, 5, 5, 8)
+    """
     return _forward(input, filters, translate(2, strides, padding, data_format, dilations))
 
 
@@ -50,7 +63,14 @@ def conv3d(
     dilations: Integers | None = None,
     name: str | None = None,
 ) -> Array:
-    """Cross-correlate `input` with `filters`, `(D, H, W, in // groups, out)`."""
+    """Cross-correlate `input` with `filters`, `(D, H, W, in // groups, out)`.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import tf as nn
+        >>> nn.conv3d(np.ones((2, 4, 9, 9, 3)), np.ones((1, 3, 3, 3, 8)), 1, "VALID").shape
+        (2, 4, 7, 7, 8)
+    """
     return _forward(input, filters, translate(3, strides, padding, data_format, dilations))
 
 
@@ -64,7 +84,14 @@ def convolution(
     dilations: Integers | None = None,
     name: str | None = None,
 ) -> Array:
-    """`conv1d`, `conv2d` or `conv3d`, as the rank of `filters` tells."""
+    """`conv1d`, `conv2d` or `conv3d`, as the rank of `filters` tells.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import tf as nn
+        >>> nn.convolution(np.ones((2, 9, 3)), np.ones((3, 3, 8)), dilations=2).shape
+        (2, 5, 8)
+    """
     w = filters if isinstance(filters, PackedFilter) else as_array(filters, "filters")
     rank = spatial_rank(w.shape, "filters")
     return _forward(input, w, translate(rank, strides, padding, data_format, dilations))

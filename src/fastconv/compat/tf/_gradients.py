@@ -25,6 +25,13 @@ def conv2d_backprop_input(
     """The gradient of `conv2d` with respect to its input.
 
     `input_sizes` is the input's whole shape, or `(H, W)`, which implies one group.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import tf as nn
+        >>> dy, w = np.ones((2, 5, 5, 8)), np.ones((3, 3, 3, 8))
+        >>> nn.conv2d_backprop_input((2, 9, 9, 3), w, dy, 2, "SAME").shape
+        (2, 9, 9, 3)
     """
     filter = either("filter", filter, "filters", filters)
     if filter is None or out_backprop is None or strides is None or padding is None:
@@ -48,7 +55,15 @@ def conv2d_backprop_filter(
     dilations: Integers | None = (1, 1, 1, 1),
     name: str | None = None,
 ) -> Array:
-    """The gradient of `conv2d` with respect to its filter."""
+    """The gradient of `conv2d` with respect to its filter.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import tf as nn
+        >>> x, dy = np.ones((2, 9, 9, 3)), np.ones((2, 5, 5, 8))
+        >>> nn.conv2d_backprop_filter(x, (3, 3, 3, 8), dy, 2, "SAME").shape
+        (3, 3, 3, 8)
+    """
     options = translate(2, strides, padding, data_format, dilations)
     return _filter_gradient(input, filter_sizes, out_backprop, options)
 

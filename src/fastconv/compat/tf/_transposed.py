@@ -36,7 +36,15 @@ def conv2d_transpose(
     dilations: Integers | None = None,
     name: str | None = None,
 ) -> Array:
-    """The transpose of `conv2d`; `filters` is `(H, W, out // groups, in)`."""
+    """The transpose of `conv2d`; `filters` is `(H, W, out // groups, in)`.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import tf as nn
+        >>> x, w = np.ones((2, 5, 5, 8)), np.ones((3, 3, 3, 8))
+        >>> nn.conv2d_transpose(x, w, (2, 10, 10, 3), strides=2).shape
+        (2, 10, 10, 3)
+    """
     options = translate(2, strides, padding, data_format, dilations)
     return _transpose(input, filters, output_shape, options)
 

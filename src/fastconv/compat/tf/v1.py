@@ -1,4 +1,11 @@
-"""The convolutions of `tf.compat.v1.nn`, for calls that pass options by position."""
+"""The convolutions of `tf.compat.v1.nn`, for calls that pass options by position.
+
+Example:
+    >>> import numpy as np
+    >>> from fastconv.compat.tf import v1 as nn
+    >>> nn.convolution(np.ones((2, 9, 9, 3)), np.ones((3, 3, 3, 8)), "SAME").shape
+    (2, 9, 9, 8)
+"""
 
 from collections.abc import Callable
 
