@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstring>
-#include <optional>
 
 #include "core/complex.hpp"
 

@@ -1,7 +1,8 @@
 #include "core/problem.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <stdexcept>
-#include <string>
 
 namespace fastconv {
 namespace {

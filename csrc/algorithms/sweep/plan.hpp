@@ -1,4 +1,4 @@
-// How one sweep sees an image, and how it cuts it into blocks. No side effects.
+// How one sweep cuts an image into blocks, and lays out their buffers. No side effects.
 #pragma once
 
 #include <optional>

@@ -8,6 +8,7 @@
 
 #include "algorithms/border.hpp"
 #include "algorithms/filter_blocks.hpp"
+#include "algorithms/methods/fft/choice.hpp"
 #include "algorithms/methods/fft/outliers.hpp"
 
 namespace fastconv {

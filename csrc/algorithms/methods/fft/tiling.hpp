@@ -58,7 +58,4 @@ inline Index plane_count(const Extents& filter) {
   return filter[kChannel] * filter[kFilterOutput] == 1 ? 1 : filter[kChannel] + 1;
 }
 
-// Sets the transform, the chunk, the tile and the lattice that do one image with the least work.
-void choose_transform(const Scenario& scenario, const Correlation& plain, Schedule& schedule);
-
 }  // namespace fastconv
