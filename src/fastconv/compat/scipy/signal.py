@@ -61,7 +61,7 @@ def fftconvolve(in1: ArrayLike, in2: ArrayLike, mode: str = "full", axes: Any = 
 
     Example:
         >>> from fastconv.compat.scipy import signal
-        >>> signal.fftconvolve([[1, 2], [3, 4]], [[1, 10]], axes=1).tolist()
+        >>> signal.fftconvolve([[1, 2], [3, 4]], [[1, 10]], axes=1).round(6).tolist()
         [[1.0, 12.0, 20.0], [3.0, 34.0, 40.0]]
     """
     return _along_axes(in1, in2, mode, axes)
