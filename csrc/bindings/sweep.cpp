@@ -3,6 +3,16 @@
 #include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
 #include "algorithms/sweep/sequence.hpp"
 #include "algorithms/sweep/sweep.hpp"
 #include "bindings/arrays.hpp"

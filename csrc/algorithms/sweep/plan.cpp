@@ -1,6 +1,8 @@
 #include "algorithms/sweep/plan.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <span>
 
 #include "algorithms/sweep/axes.hpp"
 #include "runtime/workspace.hpp"

@@ -1,5 +1,11 @@
 #include "algorithms/methods/stencil/tables.hpp"
 
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
 namespace fastconv {
 namespace {
 
