@@ -1,6 +1,7 @@
 """Benchmarks fastconv. `python -m bench COMMAND --help` lists a command's options."""
 
 import argparse
+import importlib.util
 import math
 import shlex
 import sys
@@ -47,9 +48,9 @@ def main(arguments: list[str]) -> int:
         arguments = ["layers", *arguments]
     options = _parser().parse_args(arguments)
     options.command_line = shlex.join(["python", "-m", "bench", *arguments])
-    action = {"report": _redraw, "prices": prices.run}.get(options.command, _measure)
+    actions = {"report": _redraw, "overview": _draw_overview, "prices": prices.run}
     try:
-        return action(options)
+        return actions.get(options.command, _measure)(options)
     except (UsageError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
@@ -80,6 +81,17 @@ def _redraw(options: argparse.Namespace) -> int:
     return 0
 
 
+def _draw_overview(options: argparse.Namespace) -> int:
+    runs = [load_results(path) for path in options.results]
+    if not importlib.util.find_spec("matplotlib"):
+        raise UsageError("this command needs matplotlib: pip install '.[bench]'")
+    from bench.report.overview import draw_overview
+
+    draw_overview(runs, options.output, options.cpu)
+    print(f"wrote {options.output}")
+    return 0
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
@@ -96,6 +108,10 @@ def _parser() -> argparse.ArgumentParser:
     report = commands.add_parser("report", help="Redraws the tables and charts of a saved run.")
     report.add_argument("results", type=Path, help="a results.json")
     report.add_argument("--output", type=Path, help="a folder (that of the results)")
+    overview = commands.add_parser("overview", help="Draws several saved runs in one chart.")
+    overview.add_argument("results", type=Path, nargs="+", help="a results.json for each panel")
+    overview.add_argument("--output", type=Path, default=Path("overview.png"), help="(%(default)s)")
+    overview.add_argument("--cpu", help="a fuller name for the CPU than the system gave")
     return parser
 
 

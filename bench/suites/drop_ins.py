@@ -37,8 +37,8 @@ def plan(options: argparse.Namespace) -> tuple[list[Trial], list[Comparison]]:
     peers = dict.fromkeys(peer.name for trial in trials for peer in trial.contenders[1:])
     libraries = "NumPy, SciPy or OpenCV" if has_opencv else "NumPy or SciPy (no OpenCV here)"
     return trials, [
-        Comparison(f"Against the fastest way in {libraries}", "fastconv", list(peers)),
-        Comparison("Against the original function", "fastconv", ["original"]),
+        Comparison(f"Drop-ins against the fastest way in {libraries}", "fastconv", list(peers)),
+        Comparison("Drop-ins against the original function", "fastconv", ["original"]),
     ]
 
 

@@ -35,7 +35,7 @@ def plan(options: argparse.Namespace) -> tuple[list[Trial], list[Comparison]]:
                 host = Host(peer.library, options.threads, peer.environment)
                 contenders.append(Contender(name, host, ConvolutionJob(peer.library, case)))
         trials.append(trial(case, contenders))
-    title = "fastconv" if options.algorithm == "auto" else f"fastconv ({options.algorithm})"
+    title = "Layers" if options.algorithm == "auto" else f"Layers by {options.algorithm}"
     against = " against the fastest peer" if peers else ""
     comparisons = [Comparison(title + against, "fastconv", peers)]
     if options.packed:

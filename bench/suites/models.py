@@ -42,4 +42,4 @@ def plan(options: argparse.Namespace) -> tuple[list[Trial], list[Comparison]]:
         add("torch", name, "training", partial(TorchJob, name, side, batch, True))
         add("torch", name, "inference", partial(TorchJob, name, side, 1, False))
     add("jax", _JAX_STACK, "training", partial(JaxJob, (8, 56, 56, 64), 6))
-    return trials, [Comparison("On fastconv against stock", "fastconv", ["stock"], 1.15)]
+    return trials, [Comparison("Whole networks against stock", "fastconv", ["stock"], 1.15)]

@@ -262,3 +262,13 @@ def test_a_saved_run_is_redrawn(results, tmp_path):
     path.write_text("[]")
     with pytest.raises(UsageError, match="not a results file"):
         load_results(path)
+
+
+def test_several_runs_are_drawn_in_one_chart(results, tmp_path, capsys):
+    path, chart = tmp_path / "results.json", tmp_path / "chart.png"
+    results.save(path)
+    assert main(["overview", str(path), str(path), "--output", str(chart)]) == 0
+    assert chart.read_bytes().startswith(b"\x89PNG")
+    dataclasses.replace(results, rows=[]).save(path)
+    assert main(["overview", str(path), "--output", str(chart)]) == 2
+    assert "no ratio to draw" in capsys.readouterr().err
