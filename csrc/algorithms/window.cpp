@@ -84,10 +84,9 @@ WindowCopy::WindowCopy(const Correlation& part, WindowFormat format) : part_(par
   const bool interleaved = format == WindowFormat::kInterleaved;
   const Index line = kCacheLineBytes / element_bytes(type);
   Extents room = size;
-  // A filter that slides down a plane reads many rows at once. If they are an odd number of cache
-  // lines long, no two share a cache set.
+  // A filter that slides down a plane reads many rows at once, which must not share a cache set.
   if (format == WindowFormat::kPlanar && part.filter.size[kHeight] > 1 && size[kWidth] > 4 * line) {
-    room[kWidth] = (ceil_divide(size[kWidth], line) | 1) * line;
+    room[kWidth] = in_odd_lines(size[kWidth], element_bytes(type));
   }
   const Layout layout = interleaved ? lay_out(type, room, kInterleaved, {.skewed_axes = 2})
                                     : lay_out(type, room, kPlanar,

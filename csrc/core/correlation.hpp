@@ -68,6 +68,16 @@ struct Correlation {
   Index taps() const { return product(filter.size, kSpatialAxes); }
   // Whether neighbouring outputs read some of the same inputs along an axis.
   bool windows_overlap(Axis axis) const { return filter.size[axis] > sampling[axis].tap_period(); }
+  // The taps of one output that meet the input along an axis, and not its padding.
+  Range taps_inside(Axis axis, Index position) const {
+    const auto [stride, dilation, padding] = sampling[axis];
+    const Range inputs{position * stride - padding, filter.size[axis], dilation};
+    // Most outputs need no division.
+    if (inputs.first >= 0 && inputs.first + (inputs.count - 1) * dilation < input.size[axis]) {
+      return {0, inputs.count};
+    }
+    return positions_inside(inputs, input.size[axis]);
+  }
   Index pixels() const { return product(output.size, kPixelAxes); }
 };
 

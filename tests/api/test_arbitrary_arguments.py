@@ -193,7 +193,7 @@ def test_the_extension_refuses_arbitrary_arguments():
         before = [array.copy() for array in arrays]
         try:
             operation_of(*drawn).run(*arguments.values())
-        except CLEAN:
+        except (*CLEAN, OverflowError):  # That is what len() raises for a huge range.
             assert all(map(np.array_equal, before, arrays))
             refused.append(key)
 

@@ -33,13 +33,6 @@ double share_computed(const Correlation& part) {
   return pays && part.border.is_zero() ? share : 1;
 }
 
-// The taps that meet the input at one output position.
-Range taps_inside(const Correlation& part, Axis axis, Index output) {
-  const auto [stride, dilation, padding] = part.sampling[axis];
-  return positions_inside({output * stride - padding, part.filter.size[axis], dilation},
-                          part.input.size[axis]);
-}
-
 // Some outputs of a part, and the taps that their sums take.
 struct Region {
   Box outputs;
@@ -53,9 +46,9 @@ void for_each_region(const Correlation& part, Region region, const Visit& visit,
   if (axis_number == kAxes) return visit(region);
   const auto axis = static_cast<Axis>(axis_number);
   for (Index first = 0, end = 0; first < part.output.size[axis]; first = end) {
-    const Range taps = region.taps[axis] = taps_inside(part, axis, first);
+    const Range taps = region.taps[axis] = part.taps_inside(axis, first);
     for (++end; end < part.output.size[axis]; ++end) {
-      const Range next = taps_inside(part, axis, end);
+      const Range next = part.taps_inside(axis, end);
       if (next.first != taps.first || next.count != taps.count) break;
     }
     region.outputs[axis] = {first, end - first};
@@ -203,7 +196,10 @@ class IndirectGemm final : public Method {
   };
 
   void multiply(const Context& context, const Operands& operands, const Region& region) const {
-    const auto& [step, window, filter, outputs] = operands;
+    const Step& step = operands.step;
+    const Window& window = operands.window;
+    const Tensor& filter = operands.filter;
+    const Range& outputs = operands.outputs;
     Tensor input = window.first_tap;
     Tensor output = step.part.output;
     Extents segments = kOnes;

@@ -249,14 +249,14 @@ class Task {
     const Index line_stride = by_rows ? to.row_stride : to.slice_stride;
     // The store truncates the sums of the last filter.
     const bool is_last = index + 1 == std::ssize(sweep_.stages);
-    const auto truncation = is_last ? std::nullopt : plan_.precision.roundings[index].truncation;
+    const std::optional<Element>& truncation = plan_.precision.roundings[index].truncation;
     for (Index other = 0; other < region[by_rows ? kSlices : kRows].count; ++other) {
       std::byte* output = to.memory + other * (by_rows ? to.slice_stride : to.row_stride) * bytes_;
       stage.run(
           {count, to.width, source + (by_rows ? slices : rows)[other] * bytes_,
            by_rows ? rows : slices, output, line_stride, upcoming_lines(index, region, other)},
           box_scratch_, sweep_.team);
-      for (Index line = 0; truncation && line < count; ++line) {
+      for (Index line = 0; !is_last && truncation && line < count; ++line) {
         plan_.kernels->truncate[static_cast<int>(*truncation)](output + line * line_stride * bytes_,
                                                                to.width);
       }

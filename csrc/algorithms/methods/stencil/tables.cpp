@@ -9,17 +9,6 @@
 namespace fastconv {
 namespace {
 
-// The taps of one output that meet the image along an axis.
-Range taps_inside(const Correlation& part, Axis axis, Index output) {
-  const auto [stride, dilation, padding] = part.sampling[axis];
-  const Range inputs{output * stride - padding, part.filter.size[axis], dilation};
-  // Most outputs need no division.
-  if (inputs.first >= 0 && inputs.first + (inputs.count - 1) * dilation < part.input.size[axis]) {
-    return {0, inputs.count};
-  }
-  return positions_inside(inputs, part.input.size[axis]);
-}
-
 // From the start of the input to what an output's first tap reads along an axis.
 Index first_input(const Correlation& part, Axis axis, Index output) {
   const Sampling& sampling = part.sampling[axis];
@@ -57,7 +46,7 @@ void list_vectors(const Context& context, const Correlation& part, Index bias_gr
 
 void list_runs_and_tiles(const Context& context, const Correlation& part, Scratch& scratch,
                          Stencil& stencil) {
-  const auto [stride, dilation, padding] = part.sampling[kWidth];
+  const Sampling& sampling = part.sampling[kWidth];
   const Index width = part.output.size[kWidth];
   const Index taps = part.filter.size[kWidth];
   auto* runs = scratch.array<TapRun>(taps);
@@ -65,7 +54,8 @@ void list_runs_and_tiles(const Context& context, const Correlation& part, Scratc
   auto* inside = scratch.array<Range>(taps);
   for_each_stencil_run(part, stencil.spread, [&](Index tap, Index length) {
     inside[stencil.run_count] = positions_inside(
-        {tap * dilation - padding, width + length - 1, stride}, part.input.size[kWidth]);
+        {tap * sampling.dilation - sampling.padding, width + length - 1, sampling.stride},
+        part.input.size[kWidth]);
     runs[stencil.run_count++] = {first_input(part, kWidth, 0) + tap_offset(part, kWidth, tap),
                                  tap * part.filter.stride[kWidth], length};
   });
@@ -91,7 +81,7 @@ void list_runs_and_tiles(const Context& context, const Correlation& part, Scratc
 void list_lines(const Correlation& part, Index depth, Scratch& scratch, Stencil& stencil) {
   const Tensor& filter = part.filter;
   const Tensor& output = part.output;
-  const Range planes = taps_inside(part, kDepth, depth);
+  const Range planes = part.taps_inside(kDepth, depth);
   const Index rows_per_tap = planes.count * filter.size[kChannel];
   auto* const rows = scratch.array<StencilRow>(filter.size[kHeight] * rows_per_tap);
   const Index channel_step = stencil.spread == Spread::kBroadcast ? part.input.stride[kChannel] : 0;
@@ -111,7 +101,7 @@ void list_lines(const Correlation& part, Index depth, Scratch& scratch, Stencil&
   stencil.line_count = output.size[kBatch] * height;
   auto* const lines = scratch.array<StencilLine>(stencil.line_count);
   for (Index line = 0; line < height; ++line) {
-    const Range taps = taps_inside(part, kHeight, line);
+    const Range taps = part.taps_inside(kHeight, line);
     lines[line] = {first_input(part, kDepth, depth) + first_input(part, kHeight, line),
                    depth * output.stride[kDepth] + line * output.stride[kHeight],
                    rows + taps.first * rows_per_tap,
