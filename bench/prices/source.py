@@ -1,6 +1,7 @@
 """The names of the prices, read from their header, and rows of them as C++."""
 
 import re
+import textwrap
 from pathlib import Path
 
 _HEADER = Path(__file__).parents[2] / "csrc/algorithms/prices.hpp"
@@ -31,5 +32,14 @@ def as_initializer(name: str, fields: list[Field], row: list[float]) -> str:
     for part, field, count in fields:
         value = "{" + ", ".join(next(values) for _ in range(count)) + "}" if count else next(values)
         parts.setdefault(part or "", []).append(f".{field} = {value}")
-    entries = parts.pop("") + [f".{part} = {{{', '.join(own)}}}" for part, own in parts.items()]
-    return f"constexpr Prices {name} = {{{', '.join(entries)}}};"
+    shared = ", ".join(parts.pop(""))
+    lines = [_wrap(f"{shared},", "")]
+    lines += [_wrap(f".{part} = {{{', '.join(own)}}},", "  ") for part, own in parts.items()]
+    return "\n".join([f"constexpr Prices {name} = {{", *lines, "};"])
+
+
+def _wrap(text: str, indent: str) -> str:
+    """Breaks lines only between fields."""
+    whole_fields = text.replace(" = ", "=")
+    lines = textwrap.wrap(whole_fields, 86, initial_indent="  ", subsequent_indent="  " + indent)
+    return "\n".join(lines).replace("=", " = ")

@@ -8,7 +8,8 @@
 
 namespace fastconv {
 
-// The defaults were measured on Zen 3 with AVX2.
+// The defaults were measured on Zen 3 with AVX2. They are where a fit starts, and they serve an
+// instruction set that has no fitted row in price_rows.cpp.
 struct Prices {
   // Cycles for each unit of Work, rounded from bench/native and from profiles.
   double multiply = 0.52;
