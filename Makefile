@@ -10,7 +10,7 @@ PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
 
 # Directories are listed too, so that deleting a file causes a new build.
 SOURCES := CMakeLists.txt pyproject.toml \
-	$(shell find csrc src third_party -name __pycache__ -prune -o ! -name '*.so' -print)
+	$(shell find cmake csrc src third_party -name __pycache__ -prune -o ! -name '*.so' -print)
 CPP_FILES = $(shell find csrc bench tests -name '*.hpp' -o -name '*.cpp')
 # The build compiles the kernels once per instruction set, with flags that only GCC knows.
 # clang-tidy reads them once, with its own.

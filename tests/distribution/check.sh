@@ -3,16 +3,12 @@
 #   check.sh wheel   from a wheel built from the sdist, beside the oldest NumPy
 #   check.sh git     from the git URL of the last commit, beside the newest
 # The Makefile puts build, auditwheel and patchelf on the PATH.
-set -euo pipefail
+source "$(dirname "$0")/common.sh"
 
-checkout=$(cd "$(dirname "$0")/../.." && pwd)
 python=$("${PYTHON:-python3}" -c 'import sys; print(sys.executable)')
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-unset PYTHONPATH
-
-MOST_WHEEL_BYTES=3000000
 
 install() {
   "$python" -m venv environment
@@ -40,13 +36,7 @@ check_wheel() {
   pyproject-build --outdir "$output" "$checkout"
   auditwheel repair --wheel-dir "$output/repaired" "$output"/*.whl
   local wheel=("$output"/repaired/*.whl)
-  local bytes
-  bytes=$(wc -c < "${wheel[0]}")
-  echo "${wheel[0]##*/}: $bytes bytes"
-  if ((bytes >= MOST_WHEEL_BYTES)); then
-    echo "The wheel must be under $MOST_WHEEL_BYTES bytes" >&2
-    exit 1
-  fi
+  check_size "${wheel[0]}"
   install "${oldest[@]}" "${wheel[0]}"
   tar -xzf "$output"/*.tar.gz
   demonstrate_and_test "$scratch"/fastconv-* "${oldest[@]}"

@@ -10,3 +10,10 @@ check-git-install:
 $(VENV)/.wheel-tools: $(VENV)/.tools
 	$(PIP) auditwheel build patchelf
 	touch $@
+
+# $(CROSS_CHECK)/name.sh runs a script that calls cross_build, which needs $(VENV)/.cross-tools.
+CROSS_CHECK = WERROR=$(WERROR) PATH="$(BIN):$$PATH" tests/distribution
+
+$(VENV)/.cross-tools: $(VENV)/.tools
+	$(PIP) --upgrade build "scikit-build-core>=1.0" "ziglang~=0.17.0"
+	touch $@
