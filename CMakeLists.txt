@@ -1,6 +1,14 @@
 cmake_minimum_required(VERSION 3.20...3.31)
 project(fastconv LANGUAGES CXX)
 
+# The kernels use the vector extensions of GCC and Clang, and their options. On Windows, GCC does
+# not align the stack for the AVX registers that it spills, so its code would crash.
+if(MSVC OR (WIN32 AND NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang"))
+  message(FATAL_ERROR "${CMAKE_CXX_COMPILER} cannot build fastconv, which needs Clang on Windows. "
+    "Unset CXX and run `pip install .`, which fetches the Clang in the ziglang package. "
+    "Or set CXX to the clang++ of LLVM-MinGW.")
+endif()
+
 option(FASTCONV_PYTHON "Build the Python extension" ON)
 option(FASTCONV_BENCHMARKS "Build the Google Benchmark programs in bench/native" OFF)
 option(FASTCONV_NATIVE_TESTS "Build the test programs in tests/native" OFF)
@@ -63,10 +71,21 @@ elseif(FASTCONV_TARGET_AARCH64)
   list(APPEND instruction_sets neon)
 endif()
 
+if(WIN32)
+  set(system_sources windows.cpp unmoved_threads.cpp)
+elseif(APPLE)
+  set(system_sources posix.cpp macos.cpp unmoved_threads.cpp)
+elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  set(system_sources posix.cpp linux.cpp linux_affinity.cpp)
+else()
+  set(system_sources posix.cpp other_unix.cpp unmoved_threads.cpp)
+endif()
+list(TRANSFORM system_sources PREPEND csrc/runtime/systems/)
+file(GLOB runtime_sources CONFIGURE_DEPENDS csrc/runtime/*.cpp)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
-  csrc/core/*.cpp csrc/runtime/*.cpp csrc/algorithms/*.cpp csrc/planner/*.cpp csrc/operation/*.cpp)
+  csrc/core/*.cpp csrc/algorithms/*.cpp csrc/planner/*.cpp csrc/operation/*.cpp)
 # Apart from the kernels, so that a test program need compile only the set that it runs.
-add_library(fastconv_portable OBJECT ${core_sources})
+add_library(fastconv_portable OBJECT ${core_sources} ${runtime_sources} ${system_sources})
 # Objects, since an archive would need an archiver for the target.
 add_library(fastconv_core OBJECT csrc/kernels/dispatch.cpp)
 target_sources(fastconv_core INTERFACE $<TARGET_OBJECTS:fastconv_portable>)

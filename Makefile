@@ -15,7 +15,9 @@ CPP_FILES = $(shell find csrc bench tests -name '*.hpp' -o -name '*.cpp')
 # The build compiles the kernels once per instruction set, with flags that only GCC knows.
 # clang-tidy reads them once, with its own.
 KERNEL_UNITS = $(filter csrc/kernels/%table.cpp,$(CPP_FILES))
-CPP_UNITS = $(filter-out $(KERNEL_UNITS),$(filter csrc/%.cpp,$(CPP_FILES)))
+# These need the headers of their own systems.
+FOREIGN_UNITS = $(addprefix csrc/runtime/systems/,macos.cpp windows.cpp)
+CPP_UNITS = $(filter-out $(KERNEL_UNITS) $(FOREIGN_UNITS),$(filter csrc/%.cpp,$(CPP_FILES)))
 
 # Prints the requirements of one extra, so that its tools can be installed without a new build.
 EXTRA = "$(BIN)/python" -c 'import importlib.metadata as m, sys; \

@@ -26,9 +26,7 @@ find_program(FASTCONV_ZIG zig PATHS "${zig_folder}" NO_DEFAULT_PATH REQUIRED)
 set(CMAKE_CXX_COMPILER "${FASTCONV_ZIG}" c++ --target=${FASTCONV_ZIG_TARGET})
 
 # Zig compiles its C++ library anew for each mix of these options, which takes minutes, so CMake's
-# trial programs get the same as the extension. It adds debugging information unless told not to.
-set(CMAKE_CXX_FLAGS_INIT "-O2 -g0 -fPIC")
+# trial programs get the same as the extension. Without -s it adds debugging information.
+set(CMAKE_CXX_FLAGS_INIT "-O2 -s -fPIC")
 set(CMAKE_TRY_COMPILE_CONFIGURATION Release)
-set(CMAKE_EXE_LINKER_FLAGS_INIT -s)
-set(CMAKE_MODULE_LINKER_FLAGS_INIT -s)
 set(CMAKE_LINK_DEPENDS_USE_LINKER OFF) # Zig's linker does not know the option.

@@ -1,11 +1,12 @@
 #include "bindings/interpreter.hpp"
 
-#include <pthread.h>
 #include <pybind11/pybind11.h>
-#include <unistd.h>
 
+#include <chrono>
 #include <exception>
-#include <utility>
+#include <thread>
+
+#include "runtime/system.hpp"
 
 namespace fastconv {
 namespace {
@@ -19,7 +20,7 @@ void take_lock(PyThreadState* state) {
   struct ParkIfUnwinding {
     bool returned = false;
     ~ParkIfUnwinding() {
-      while (!returned) pause();
+      while (!returned) std::this_thread::sleep_for(std::chrono::hours(1));
     }
   } guard;
   PyEval_RestoreThread(state);
@@ -44,7 +45,7 @@ void find_main_thread() {
         return 0;
       },
       nullptr);
-  pthread_atfork(nullptr, nullptr, [] { is_main_thread = true; });
+  call_in_forked_child([] { is_main_thread = true; });
 }
 
 void run_unlocked(const std::function<void(Team::InterruptCheck)>& work) {

@@ -85,6 +85,7 @@ void bind_settings(py::module_& module) {
   module.def(
       "set_default_num_threads", [](int n) { set_default_thread_limit(checked_threads(n, 1)); },
       py::arg("n"));
+  module.def("allowed_cpus", allowed_cpus);
   module.def("cpus_behind_openmp_pin", cpus_behind_openmp_pin);
   module.def("supported_isas", supported_names);
   module.def("has_bfloat16_products", has_bfloat16_products);

@@ -1,11 +1,14 @@
-// Which CPUs a thread runs on. Only Linux tells; elsewhere these functions do nothing.
+// Which CPUs a thread runs on. Only on Linux are threads moved; elsewhere the system places them.
 #pragma once
 
 #include <vector>
 
 namespace fastconv {
 
-// The CPU that runs this thread, or -1 where the system does not tell.
+// The CPUs that this thread may run on, in order, or none where the system does not tell.
+std::vector<int> allowed_cpus();
+
+// The CPU that runs this thread, or -1 where threads are not moved.
 int current_cpu();
 
 // Moves this thread to another of its CPUs, if it may use at least `wanted_cpus`. It is not pinned.

@@ -9,6 +9,37 @@
 #endif
 
 namespace fastconv {
+namespace {
+
+#if defined(__x86_64__)
+// The CPU is asked directly, since __builtin_cpu_supports needs a library that Zig lacks.
+struct CpuidLeaf {
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;  // They stay 0 if the CPU has no such leaf.
+
+  explicit CpuidLeaf(unsigned leaf, unsigned subleaf = 0) {
+    __get_cpuid_count(leaf, subleaf, &eax, &ebx, &ecx, &edx);
+  }
+};
+
+bool has_all(unsigned bits, unsigned wanted) { return (bits & wanted) == wanted; }
+
+// The kinds of register that the system saves when it switches threads, as bits of XCR0.
+constexpr unsigned kAvxRegisters = 0x06;
+#if defined(__APPLE__)
+constexpr unsigned kAvx512Registers = 0;  // macOS turns them on at a thread's first use.
+#else
+constexpr unsigned kAvx512Registers = 0xE0;
+#endif
+
+unsigned saved_registers() {
+  if (!has_all(CpuidLeaf(1).ecx, bit_OSXSAVE)) return 0;
+  unsigned low = 0, high = 0;
+  asm volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+  return low;
+}
+#endif
+
+}  // namespace
 
 std::string_view name_of(InstructionSet set) {
   return std::ranges::find(kInstructionSets, set, &NamedInstructionSet::set)->name;
@@ -17,15 +48,13 @@ std::string_view name_of(InstructionSet set) {
 std::vector<InstructionSet> supported_instruction_sets() {
   std::vector<InstructionSet> sets = {InstructionSet::kBaseline};
 #if defined(__x86_64__)
-  __builtin_cpu_init();  // This may run before the library's other constructors.
-  // The builtin also asks whether the system saves the wide registers, but older compilers do
-  // not know F16C by name.
-  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-  const bool has_f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
-  if (has_f16c && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+  const unsigned saved = saved_registers();
+  const unsigned extensions = CpuidLeaf(7).ebx;
+  if (has_all(saved, kAvxRegisters) && has_all(CpuidLeaf(1).ecx, bit_AVX | bit_FMA | bit_F16C) &&
+      has_all(extensions, bit_AVX2)) {
     sets.push_back(InstructionSet::kAvx2);
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
-        __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")) {
+    if (has_all(saved, kAvx512Registers) &&
+        has_all(extensions, bit_AVX512F | bit_AVX512VL | bit_AVX512BW | bit_AVX512DQ)) {
       sets.push_back(InstructionSet::kAvx512);
     }
   }
@@ -37,9 +66,8 @@ std::vector<InstructionSet> supported_instruction_sets() {
 
 CpuFamily detect_cpu_family() {
 #if defined(__x86_64__)
-  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-  if (__get_cpuid(0, &eax, &ebx, &ecx, &edx) != 0 && ebx == signature_AMD_ebx &&
-      __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0) {
+  if (CpuidLeaf(0).ebx == signature_AMD_ebx) {
+    const unsigned eax = CpuidLeaf(1).eax;
     const unsigned family = ((eax >> 8) & 0xF) + ((eax >> 20) & 0xFF);
     // Zen 4 shares the family of Zen 3, and is told from it by AVX-512.
     const bool is_wide = supported_instruction_sets().back() == InstructionSet::kAvx512;
@@ -53,8 +81,7 @@ CpuFamily detect_cpu_family() {
 bool has_bfloat16_products() {
 #if defined(__x86_64__)
   constexpr unsigned kAvx512Bfloat16 = 1 << 5;  // In leaf 7, subleaf 1. Every CPU with AMX has it.
-  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-  return __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) != 0 && (eax & kAvx512Bfloat16) != 0;
+  return has_all(CpuidLeaf(7, 1).eax, kAvx512Bfloat16);
 #else
   return false;
 #endif

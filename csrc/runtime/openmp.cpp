@@ -1,41 +1,51 @@
 #include "runtime/openmp.hpp"
 
-#include <dlfcn.h>
-#include <pthread.h>
-
 #include <atomic>
 #include <cfenv>
+
+#include "runtime/system.hpp"
 
 namespace fastconv {
 namespace {
 
 // GCC's runtime waits for ever for the workers that a forked child does not have.
 std::atomic<bool> is_forked_child = false;
-[[maybe_unused]] const int kForkHandler =
-    pthread_atfork(nullptr, nullptr, [] { is_forked_child.store(true); });
+[[maybe_unused]] const bool kForkHandler =
+    (call_in_forked_child([] { is_forked_child.store(true); }), true);
 
 template <typename Function>
-bool look_up(void* library, const char* name, Function& function) {
-  function = reinterpret_cast<Function>(dlsym(library, name));
+bool look_up(const std::string& path, const char* name, Function& function) {
+  function = reinterpret_cast<Function>(function_used_by(path, name));
   return function != nullptr;
 }
 
 }  // namespace
 
+// Where a parallel region stands in the source: `ident_t` in LLVM's runtime.
+struct OpenMpTeam::Location {
+  std::int32_t reserved = 0;
+  std::int32_t flags = 2;  // The caller is C or C++.
+  std::int32_t more_reserved[2] = {};
+  const char* text = ";fastconv;run;0;0;;";
+};
+
 std::optional<OpenMpTeam> OpenMpTeam::of_library(const std::string& path, int size) {
-  void* const library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  if (library == nullptr) return std::nullopt;
   OpenMpTeam team{};
   team.size_ = size;
-  // The library's own calls go to a runtime that was loaded globally before it, if there is one.
-  const auto found_in = [&](void* scope) {
-    return look_up(scope, "GOMP_parallel", team.parallel_) &&
-           look_up(scope, "omp_get_thread_num", team.thread_number_);
-  };
-  const bool uses_openmp = found_in(library);
-  if (uses_openmp && !found_in(RTLD_DEFAULT)) found_in(library);
-  dlclose(library);
-  return uses_openmp ? std::optional(team) : std::nullopt;
+  const bool found = look_up(path, "omp_get_thread_num", team.thread_number_) &&
+                     (look_up(path, "GOMP_parallel", team.gcc_parallel_) ||
+                      (look_up(path, "__kmpc_global_thread_num", team.llvm_.identify) &&
+                       look_up(path, "__kmpc_push_num_threads", team.llvm_.ask_for_threads) &&
+                       look_up(path, "__kmpc_fork_call", team.llvm_.fork)));
+  return found ? std::optional(team) : std::nullopt;
+}
+
+void OpenMpTeam::parallel(Body body, void* argument) const {
+  if (gcc_parallel_ != nullptr) return gcc_parallel_(body, argument, size_, 0);
+  static Location location;
+  llvm_.ask_for_threads(&location, llvm_.identify(&location), size_);
+  const auto start = [](std::int32_t*, std::int32_t*, Body call, void* closure) { call(closure); };
+  llvm_.fork(&location, 2, start, body, argument);
 }
 
 void OpenMpTeam::run(const PoolJob& job) const {
@@ -49,8 +59,7 @@ void OpenMpTeam::run(const PoolJob& job) const {
     job.work(thread);
     if (thread != 0) std::fesetenv(&environment);
   };
-  parallel_([](void* closure) { (*static_cast<decltype(body)*>(closure))(); }, &body,
-            static_cast<unsigned>(size_), 0);
+  parallel([](void* closure) { (*static_cast<decltype(body)*>(closure))(); }, &body);
 }
 
 }  // namespace fastconv

@@ -3,6 +3,7 @@
 // Nothing is linked: the runtime's functions are looked up in the running process.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -13,7 +14,7 @@ namespace fastconv {
 class OpenMpTeam {
  public:
   // The team of `size` threads in the runtime that a loaded library uses. None if it uses no
-  // runtime with GCC's interface, which those of LLVM and Intel offer too on Linux.
+  // runtime with the interface of GCC's or of LLVM's. Intel's has only the latter on Windows.
   static std::optional<OpenMpTeam> of_library(const std::string& path, int size);
 
   // Like run_on_pool(). Since the runtime ends the threads that a smaller team leaves over, all are
@@ -21,7 +22,18 @@ class OpenMpTeam {
   void run(const PoolJob& job) const;
 
  private:
-  void (*parallel_)(void (*body)(void*), void* argument, unsigned threads, unsigned flags);
+  struct Location;
+  using Body = void (*)(void* argument);
+
+  void parallel(Body body, void* argument) const;
+
+  void (*gcc_parallel_)(Body body, void* argument, unsigned threads, unsigned flags);
+  struct {
+    std::int32_t (*identify)(Location*);
+    void (*ask_for_threads)(Location*, std::int32_t caller, std::int32_t threads);
+    void (*fork)(Location*, std::int32_t arguments,
+                 void (*start)(std::int32_t*, std::int32_t*, Body, void*), ...);
+  } llvm_;
   int (*thread_number_)();
   int size_;
 };

@@ -1,14 +1,16 @@
-// The calls that differ between operating systems.
+// The calls that differ between operating systems. CMake picks their definitions from systems/.
 #pragma once
 
 #include <cstddef>
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "core/types.hpp"
 
 namespace fastconv {
 
+// Of the first CPU that this thread may run on, or of a performance core on Apple silicon.
 std::optional<Index> data_cache_bytes(int level);
 
 // Address space that costs memory only once it is touched. Throws std::bad_alloc.
@@ -35,5 +37,12 @@ void prefer_huge_pages(std::byte* memory, Index bytes);
 void start_background_thread(std::function<void()> body);
 
 void name_this_thread(const char* name);
+
+// From now on, the child of each fork runs `handler` first.
+void call_in_forked_child(void (*handler)()) noexcept;
+
+// The function of that name which a loaded library, or one that it needs, would call. Null if it
+// has none or is not loaded. The path is in UTF-8 on Windows.
+void* function_used_by(const std::string& path, const char* name);
 
 }  // namespace fastconv

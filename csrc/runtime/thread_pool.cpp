@@ -1,7 +1,5 @@
 #include "runtime/thread_pool.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -127,8 +125,8 @@ struct Pool {
 // Never destroyed. A forked child has none of the workers and cannot trust their locks, so it
 // abandons the pool.
 std::atomic<Pool*> current_pool = nullptr;
-[[maybe_unused]] const int kForkHandler =
-    pthread_atfork(nullptr, nullptr, [] { current_pool.store(nullptr); });
+[[maybe_unused]] const bool kForkHandler =
+    (call_in_forked_child([] { current_pool.store(nullptr); }), true);
 
 Pool& the_pool() {
   Pool* pool = current_pool.load();

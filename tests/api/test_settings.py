@@ -1,7 +1,6 @@
 """Thread counts, container limits, environment variables and what importing does."""
 
 import os
-import sys
 
 import numpy as np
 import pytest
@@ -11,6 +10,7 @@ from fastconv import _fastconv
 from fastconv._runtime.cpu_count import usable_cpus
 from fastconv._settings import default_threads, isa_cap
 from support.processes import python
+from support.system import WINDOWS, needs_affinity
 
 
 def test_set_and_restore_the_thread_count():
@@ -51,6 +51,7 @@ V1_CONTAINER = [("/docker/id", "cpu", "cgroup", "rw,cpu")]
 V2_CONTAINER = [("/pods/id", "", "cgroup2", "rw")]
 
 
+@pytest.mark.skipif(WINDOWS, reason="needs cgroups, whose names are no file names on Windows")
 @pytest.mark.parametrize(
     ("mounts", "membership", "files", "cpus"),
     [
@@ -102,20 +103,33 @@ def test_a_bad_isa_warns_and_falls_back():
         assert isa_cap({"FASTCONV_ISA": "sse9"}, ["baseline", "avx2"]) is None
 
 
+@needs_affinity
+def test_the_affinity_is_read_at_import():
+    code = """
+import psutil
+process = psutil.Process()
+last = max(process.cpu_affinity())
+process.cpu_affinity([last])
+from fastconv import _fastconv as core
+print(core.get_num_threads(), core.allowed_cpus() == [last])
+"""
+    result = python("-c", code, FASTCONV_NUM_THREADS="", OMP_NUM_THREADS="")
+    assert result.stdout.split() == ["1", "True"]
+
+
 def test_the_environment_is_read_at_import():
     code = "from fastconv import _fastconv as core; print(core.get_num_threads(), core.get_isa())"
     result = python("-c", code, FASTCONV_NUM_THREADS="5", FASTCONV_ISA="baseline")
     assert result.stdout.split() == ["5", "baseline"]
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="counts threads in /proc")
 def test_import_starts_no_thread_and_loads_no_other_library():
     code = """
-import os, sys, numpy
-threads, modules = len(os.listdir("/proc/self/task")), set(sys.modules)
+import psutil, sys, numpy
+threads, modules = psutil.Process().num_threads(), set(sys.modules)
 import fastconv
 added = {name.partition(".")[0] for name in set(sys.modules) - modules}
-print(len(os.listdir("/proc/self/task")) - threads, *(added - sys.stdlib_module_names - {"numpy"}))
+print(psutil.Process().num_threads() - threads, *(added - sys.stdlib_module_names - {"numpy"}))
 """
     assert python("-c", code).stdout.split() == ["0", "fastconv"]
 

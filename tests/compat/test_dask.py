@@ -16,7 +16,7 @@ from examples import zarr_volume
 import fastconv
 from fastconv.compat import dask as lazy
 from support.manual import run_examples
-from support.processes import linux_only, python
+from support.processes import python
 
 QUERY_PLANNING = da.array_expr_enabled()
 
@@ -291,22 +291,21 @@ def test_a_filter_gradient_is_a_tree():
     assert max(len(dask.core.get_dependencies(graph, key)) for key in graph) == 8
 
 
-@linux_only
 def test_tasks_use_one_thread_and_leave_the_setting():
     # In a new process the pool has no worker until a call wants one.
     code = """
-import os, dask, dask.array as da, numpy as np, fastconv
+import psutil, dask, dask.array as da, numpy as np, fastconv
 from fastconv.compat import dask as lazy
 fastconv.set_num_threads(4)
 x = da.ones((2, 64, 64, 32), np.float32, chunks=(1, 64, 64, 32))
 w = np.ones((3, 3, 32, 32), np.float32)
 results = lazy.conv(x, w), lazy.conv_backprop_filter(x, x, w.shape, padding=1)
-before = len(os.listdir("/proc/self/task"))
+before = psutil.Process().num_threads()
 dask.compute(*results, scheduler="synchronous")
-assert len(os.listdir("/proc/self/task")) == before
+assert psutil.Process().num_threads() == before
 assert fastconv.get_num_threads() == 4
 fastconv.conv(np.ones((1, 64, 64, 32), np.float32), w)
-assert len(os.listdir("/proc/self/task")) > before
+assert psutil.Process().num_threads() > before
 """
     python("-c", code)
 

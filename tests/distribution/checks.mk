@@ -17,3 +17,11 @@ CROSS_CHECK = WERROR=$(WERROR) PATH="$(BIN):$$PATH" tests/distribution
 $(VENV)/.cross-tools: $(VENV)/.tools
 	$(PIP) --upgrade build "scikit-build-core>=1.0" "ziglang~=0.17.0"
 	touch $@
+
+.PHONY: check-windows check-macos
+
+check-windows: $(VENV)/.cross-tools
+	$(CROSS_CHECK)/windows.sh $(ARGS)
+
+check-macos: $(VENV)/.cross-tools
+	$(CROSS_CHECK)/macos.sh

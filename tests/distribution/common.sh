@@ -60,7 +60,10 @@ cross_build() {
   fi
 
   rm -f "$work"/*.whl
-  SETUPTOOLS_EXT_SUFFIX=.$suffix python -m build --wheel --no-isolation --outdir "$work" \
+  # With this macro, a standard header brings in as few others as it can, so that a file fails if it
+  # does not include what it uses.
+  CXXFLAGS=-D_LIBCPP_REMOVE_TRANSITIVE_INCLUDES SETUPTOOLS_EXT_SUFFIX=.$suffix \
+    python -m build --wheel --no-isolation --outdir "$work" \
     -Cbuild-dir="$work/build" -Cwheel.tags="cp$abi-cp$abi-$tag" -Cinstall.strip=false \
     -Ccmake.toolchain-file="$checkout/cmake/zig.cmake" \
     -Ccmake.define.FASTCONV_ZIG_TARGET="$target" \

@@ -1,7 +1,6 @@
 """The same bits at any thread count, under any strategy, and in any batch."""
 
 import multiprocessing
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -14,6 +13,7 @@ from support.layers import Arrays, Layer, normal
 from support.machines import MACHINES, TINY_CACHES
 from support.passes import IMAGE_PASSES, bind, plan, run, unallocated
 from support.routes import EVERY_ROUTE, METHODS, WAYS, Way, cases, each_way
+from support.system import needs_fork
 from support.winograd_cases import VARIED_LAYERS
 
 pytestmark = pytest.mark.unsanitized
@@ -114,7 +114,7 @@ def test_calls_from_many_python_threads():
         assert all(pool.map(work, range(60)))
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@needs_fork
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_forked_child_has_a_working_pool():
     fastconv.set_num_threads(3)

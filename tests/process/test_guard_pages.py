@@ -1,6 +1,5 @@
 """Operands, bias and `out` against pages that may not be touched. A stray access is a crash."""
 
-import ctypes
 import functools
 import mmap
 
@@ -14,6 +13,7 @@ from support.images import MODES, noise
 from support.layers import FORMATS, Layer, small_integers
 from support.passes import IMAGE_PASSES, bind
 from support.routes import cases, each_way
+from support.system import forbid_page
 
 pytestmark = pytest.mark.thorough
 
@@ -40,8 +40,7 @@ def guarded(array, side):
     room = -(-array.nbytes // page) * page
     memory = np.frombuffer(mmap.mmap(-1, room + 2 * page), np.uint8)
     for offset in (0, page + room):
-        address = ctypes.c_void_p(memory.ctypes.data + offset)
-        assert ctypes.CDLL(None).mprotect(address, ctypes.c_size_t(page), 0) == 0
+        forbid_page(memory.ctypes.data + offset)
     first = page if side == "start" else page + room - array.nbytes
     copy = memory[first : first + array.nbytes].view(array.dtype).reshape(array.shape)
     copy[...] = array

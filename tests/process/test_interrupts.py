@@ -14,7 +14,9 @@ from support.checks import check_exact
 from support.layers import Layer, ones
 from support.machines import tuned
 from support.passes import PASSES, unallocated
+from support.processes import isolated
 from support.routes import cases, each_way
+from support.system import after_cpu_seconds, interrupted_after, press_ctrl_c
 
 pytestmark = [pytest.mark.thorough, pytest.mark.unsanitized]
 
@@ -33,18 +35,12 @@ LONG_SUMS = [
 
 
 def seconds_to_stop(call):
-    """CPU time of all threads, from a signal that is handled as Ctrl-C is to the call's end."""
+    """CPU time of all threads, from the signal of Ctrl-C to the call's end."""
     _fastconv.poison_workspace(False)  # Filling a large buffer with NaN cannot be interrupted.
-    before = signal.signal(signal.SIGPROF, signal.default_int_handler)
     start = time.process_time()
-    signal.setitimer(signal.ITIMER_PROF, DELAY_SECONDS)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            call()
-        return time.process_time() - start - DELAY_SECONDS
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.signal(signal.SIGPROF, before)
+    with interrupted_after(DELAY_SECONDS), pytest.raises(KeyboardInterrupt):
+        call()
+    return time.process_time() - start - DELAY_SECONDS
 
 
 def check_stops(layer, name, algorithm, threads):
@@ -69,6 +65,16 @@ def test_a_long_call_stops_and_the_next_works(way, threads):
 @pytest.mark.parametrize(("layer", "name"), LONG_SUMS)
 def test_a_long_sum_stops(layer, name, threads):
     check_stops(layer, name, "auto", threads)
+
+
+@isolated
+def test_ctrl_c_from_the_system_stops_a_call():
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    fastconv.set_num_threads(2)
+    endless = unallocated(*LONG_SUMS[-1])
+    with after_cpu_seconds(DELAY_SECONDS, press_ctrl_c), pytest.raises(KeyboardInterrupt):
+        endless()
+    check_exact(Layer((20, 21), inputs=16, outputs=24))
 
 
 def test_col2im_stops():

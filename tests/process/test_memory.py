@@ -2,11 +2,10 @@
 
 import contextlib
 import itertools
-import resource
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,27 +17,18 @@ from support.checks import check_exact
 from support.layers import Layer, ones, small_integers
 from support.machines import MIB
 from support.passes import PASSES, bind, plan
-from support.processes import isolated, linux_only, status
+from support.processes import isolated
 from support.routes import EVERY_ROUTE, METHODS
+from support.system import needs_memory_cap, peak_growth, resident_bytes, spare_memory, thread_count
 
-pytestmark = [linux_only, pytest.mark.thorough, pytest.mark.unsanitized]
+pytestmark = [
+    pytest.mark.skipif(sys.platform not in ("linux", "win32"), reason="needs Linux or Windows"),
+    pytest.mark.thorough,
+    pytest.mark.unsanitized,
+]
 
 MOST = 2**31 - 1
 THREADED = Layer((45, 43), inputs=24, outputs=40)
-
-
-@contextlib.contextmanager
-def capped(kind, limit):
-    before = resource.getrlimit(kind)
-    resource.setrlimit(kind, (limit, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(kind, before)
-
-
-def spare_memory(size):
-    return capped(resource.RLIMIT_AS, status("VmSize") + size)
 
 
 @isolated
@@ -49,9 +39,22 @@ def test_memory_is_flat_over_5000_shapes():
     for height, width in itertools.product(range(3, 53), range(3, 103)):
         function = (fastconv.conv, fastconv.conv_transpose)[width % 2]
         function(ones(1, height, width, 4), w)
-        sizes.append(status("VmRSS"))
+        sizes.append(resident_bytes())
     # By then the cache of plans has been full once.
     assert max(sizes) - max(sizes[:1500]) < 4 * MIB
+
+
+@isolated
+def test_a_thread_that_ends_gives_back_its_scratch():
+    fastconv.set_num_threads(1)
+    _fastconv.poison_workspace(True)  # So that all scratch is resident.
+    sizes = []
+    for _ in range(60):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(fastconv.conv, ones(1, 9, 9, 256), ones(3, 3, 256, 128)).result()
+        sizes.append(resident_bytes())
+    # Each call packs more than 1 MiB of weights.
+    assert sizes[-1] - sizes[9] < 16 * MIB
 
 
 def plan_length(length):
@@ -60,11 +63,11 @@ def plan_length(length):
 
 @isolated
 def test_a_full_cache_holds_8000_plans_in_bounded_memory():
-    before = status("VmRSS")
+    before = resident_bytes()
     for length in range(_cache.CACHE_ENTRIES + 500):
         plan_length(length)
     assert len(_call.cache) == _cache.CACHE_ENTRIES >= 8000
-    assert status("VmRSS") - before < 48 * MIB
+    assert resident_bytes() - before < 48 * MIB
 
 
 @pytest.fixture
@@ -104,14 +107,22 @@ def test_workspace_is_bounded_at_ten_times_the_usual_image():
     layer = Layer((2240, 2240), inputs=2, outputs=2, batch=1)
     arrays = [np.ones(s, np.float16) for s in (layer.x_shape, layer.w_shape, layer.y_shape)]
     outs = dict(zip(PASSES, map(np.ones_like, (arrays[2], *arrays[:2])), strict=True))
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = status("VmRSS")
-    for name, algorithm in EVERY_ROUTE:
-        call = bind(layer, name, arrays, "channels_first", np.asarray, algorithm=algorithm)
-        call(out=outs[name])
-        assert status("VmHWM") - before < 2 * 16 * MIB, (name, algorithm)
+
+    def run_every_route():
+        for name, algorithm in EVERY_ROUTE:
+            call = bind(layer, name, arrays, "channels_first", np.asarray, algorithm=algorithm)
+            call(out=outs[name])
+
+    assert peak_growth(run_every_route) < 2 * 16 * MIB
 
 
+def test_working_memory_beyond_the_address_space_is_a_memory_error():
+    with pytest.raises(MemoryError, match="bad_alloc"):
+        fastconv.conv(ones(1, 64, 2**28), ones(1, 2**28, 2**18), algorithm="direct")
+    check_exact(Layer((9, 9)))
+
+
+@needs_memory_cap
 @isolated
 def test_a_failed_allocation_is_a_memory_error():
     fastconv.set_num_threads(1)
@@ -135,6 +146,7 @@ def test_a_failed_allocation_is_a_memory_error():
     assert (fastconv.conv(ones(1, 3, 3, 2048), packed, algorithm="direct") == 9 * 2048).all()
 
 
+@needs_memory_cap
 @isolated
 def test_a_result_too_large_is_refused_before_anything_is_copied():
     def narrow(*shape):
@@ -154,16 +166,18 @@ def test_a_result_too_large_is_refused_before_anything_is_copied():
         partial(fastconv.im2col, x, 4096),
         partial(fastconv.col2im, narrow(1, 2**20, 1, 4), [2**30], 1, stride=2**10),
     ]
-    with spare_memory(256 * MIB):
-        Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-        before = status("VmRSS")
-        for index, call in enumerate(calls):
+
+    def refuse_all():
+        for call in calls:
             with pytest.raises(MemoryError):
                 call()
-            assert status("VmHWM") - before < 2 * MIB, index
+
+    with spare_memory(256 * MIB):
+        assert peak_growth(refuse_all) < 2 * MIB
 
 
 @pytest.mark.parametrize("spare", [4 * MIB, 44 * MIB], ids=["no-thread", "no-scratch"])
+@needs_memory_cap
 @isolated
 def test_a_call_goes_on_with_the_threads_it_can_get(spare):
     call = bind(THREADED, "forward", small_integers(THREADED), algorithm="direct")
@@ -173,16 +187,17 @@ def test_a_call_goes_on_with_the_threads_it_can_get(spare):
     threads = plan(call).threads
     with spare_memory(spare):
         assert all(np.array_equal(call(), wanted) for _ in range(50))
-        assert status("Threads") < threads
+        assert thread_count() < threads
     assert np.array_equal(call(), wanted)
-    assert status("Threads") == threads
+    assert thread_count() == threads
 
 
+@needs_memory_cap
 @isolated
 def test_absurd_steps_and_paddings_end_at_once():
     x, w = ones(1, 2, 2, 2, 2), ones(2, 2, 2, 2, 2)
     answered = 0
-    with spare_memory(256 * MIB), capped(resource.RLIMIT_CPU, 30):
+    with spare_memory(256 * MIB):
         fastconv.set_num_threads(2)
         for function, stride, dilation, padding, algorithm in itertools.product(
             (fastconv.conv, fastconv.conv_transpose),
@@ -197,20 +212,14 @@ def test_absurd_steps_and_paddings_end_at_once():
                 assert y.size == 0 or 0 <= y.min() <= y.max() <= 129, options
                 answered += 1
     assert answered >= 100
+    assert time.process_time() < 30
 
 
 @isolated
 def test_im2col_does_not_walk_over_padding():
-    with capped(resource.RLIMIT_CPU, 30):
-        columns = fastconv.im2col(np.ones((1, 1, 1), bool), 2**29 + 1, padding="same")
+    columns = fastconv.im2col(np.ones((1, 1, 1), bool), 2**29 + 1, padding="same")
     assert columns[0, 0, 2**28 - 1 : 2**28 + 2, 0].tolist() == [False, True, False]
-
-
-def peak_growth(call):
-    Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
-    before = status("VmRSS")
-    call()
-    return status("VmHWM") - before
+    assert time.process_time() < 30
 
 
 @isolated

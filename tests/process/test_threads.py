@@ -16,8 +16,16 @@ import fastconv
 from support.layers import Layer, normal
 from support.machines import MACHINES, tuned
 from support.passes import bind, plan
-from support.processes import TIMEOUT_SECONDS, isolated, linux_only, python, status
+from support.processes import TIMEOUT_SECONDS, isolated, python
 from support.routes import EVERY_ROUTE
+from support.system import (
+    WINDOWS,
+    interrupted_after,
+    needs_fork,
+    needs_posix_signals,
+    needs_sched_affinity,
+    thread_count,
+)
 
 pytestmark = pytest.mark.unsanitized
 
@@ -70,19 +78,18 @@ def test_a_call_on_another_thread_goes_on_without_the_interpreter_lock():
     while not out[0, 0, 0]:
         time.sleep(0.001)
     deadline = time.monotonic() + TIMEOUT_SECONDS / 4
-    while not out[0, -1, 0]:
-        ctypes.PyDLL(None).usleep(1000)  # Unlike time.sleep, this keeps the lock.
+    while not out[0, -1, 0]:  # Without a sleep, this thread keeps the lock.
         assert time.monotonic() < deadline
 
 
-@pytest.mark.parametrize("start", ["import", "fork"])
+@pytest.mark.parametrize("start", ["import", pytest.param("fork", marks=needs_fork)])
 def test_the_main_thread_is_found_from_any_other(start):
     code = f"""
 import importlib, numpy as np, os, signal, threading
 def interrupted():
     import fastconv
-    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
-    signal.setitimer(signal.ITIMER_REAL, 0.3)
+    signal.signal(signal.SIGINT, lambda *_: os._exit(0))
+    threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
     x, w = (np.broadcast_to(np.float32(1), shape) for shape in ((1, 2**25, 1), (2**24, 1, 1)))
     fastconv.conv(x, w, algorithm="direct")
 def elsewhere():
@@ -97,7 +104,7 @@ interrupted()
     python("-c", code)
 
 
-@linux_only
+@needs_posix_signals
 @isolated
 def test_workers_leave_signals_to_the_program():
     results(threaded_calls())
@@ -107,7 +114,7 @@ def test_workers_leave_signals_to_the_program():
     assert signal.sigwait({signal.SIGTERM}) == signal.SIGTERM
 
 
-@linux_only
+@needs_sched_affinity
 @pytest.mark.parametrize("given", ["all", "one", "one-later"])
 @pytest.mark.parametrize("first", ["openmp", "fastconv"])
 def test_an_openmp_runtime_that_pins_the_main_thread_takes_no_cpus_away(first, given):
@@ -154,7 +161,7 @@ def test_exit_with_daemon_threads_in_calls():
     sys.modules["__main__"].slow_to_go = SlowToGo()
 
 
-@linux_only
+@needs_fork
 @isolated
 def test_fork_during_the_call_of_another_thread():
     calls = threaded_calls()
@@ -165,19 +172,34 @@ def test_fork_during_the_call_of_another_thread():
         if (child := os.fork()) == 0:
             signal.alarm(TIMEOUT_SECONDS // 2)
             try:
-                os._exit(0 if results(calls) == wanted and status("Threads") == 3 else 1)
+                os._exit(0 if results(calls) == wanted and thread_count() == 3 else 1)
             finally:
                 os._exit(2)
         assert os.waitpid(child, 0)[1] == 0
 
 
 @isolated
-def test_a_signal_handler_may_call_and_fork_during_a_call():
+def test_a_signal_handler_may_call_during_a_call():
+    calls = threaded_calls()
+    wanted, outcomes = results(calls), []
+
+    def handle(*_):
+        outcomes.append(results(calls))
+        raise KeyboardInterrupt
+
+    with interrupted_after(0.2, handle), pytest.raises(KeyboardInterrupt):
+        endless_call()
+    assert outcomes == [wanted]
+    assert results(calls) == wanted
+
+
+@needs_fork
+@isolated
+def test_a_signal_handler_may_fork_during_a_call():
     calls = threaded_calls()
     wanted, parent, outcomes = results(calls), os.getpid(), []
 
     def handle(*_):
-        outcomes.append(results(calls) == wanted)
         if (child := os.fork()) != 0:
             outcomes.append(os.waitpid(child, 0)[1] == 0)
         else:
@@ -189,21 +211,21 @@ def test_a_signal_handler_may_call_and_fork_during_a_call():
     with pytest.raises(KeyboardInterrupt):
         endless_call()
     assert results(calls) == wanted
-    assert outcomes == [True] * (2 if os.getpid() == parent else 1)
+    assert outcomes == [True] * (os.getpid() == parent)
 
 
-@linux_only
 @isolated
 def test_idle_workers_use_no_cpu():
+    others = thread_count()
     results(threaded_calls())
-    assert status("Threads") == 3
+    assert thread_count() == others + 2
     time.sleep(0.1)
     before = time.process_time()
     time.sleep(0.4)
     assert time.process_time() - before < 0.01
 
 
-@linux_only
+@needs_sched_affinity
 @isolated
 def test_workers_stay_within_the_affinity():
     cpus = {min(os.sched_getaffinity(0))}
@@ -224,10 +246,9 @@ def test_subnormals_survive_import_and_calls(dtype, isa):
     assert ((x + x).view(bits) == 2).all()
 
 
-@linux_only
 def test_workers_round_as_the_caller_does():
-    library = ctypes.CDLL("libm.so.6")
-    upward = {"x86_64": 0x800, "aarch64": 0x400000}[platform.machine()]
+    library = ctypes.CDLL("ucrtbase" if WINDOWS else None)
+    upward = 0x200 if WINDOWS else 0x400000 if platform.machine() in ("aarch64", "arm64") else 0x800
     calls = threaded_calls()
     nearest = results(calls)
     assert library.fesetround(upward) == 0

@@ -6,14 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from support import TESTS
 
 # Only a guard against a hang, on however loaded a machine.
 TIMEOUT_SECONDS = 240
-
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
 def run_program(*command, check=True, input=None, cwd=None, **variables):
@@ -26,6 +22,8 @@ def run_program(*command, check=True, input=None, cwd=None, **variables):
         capture_output=True,
         text=True,
         timeout=TIMEOUT_SECONDS,
+        # On Windows it gets a console of its own, since Ctrl-C reaches all who share one.
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
     assert not check or result.returncode == 0, result.stdout + result.stderr
     return result
@@ -55,10 +53,3 @@ def isolated(test):
         assert python(*flags, "-c", code, **variables).stderr == ""
 
     return start
-
-
-def status(name):
-    """A number from /proc/self/status; sizes are in bytes."""
-    fields = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    number, *unit = fields[name].split()
-    return int(number) * (1024 if unit else 1)

@@ -25,6 +25,7 @@ from fastconv._accelerate import library, switch
 from fastconv.compat.scipy import signal as signal_front
 from support.fronts import assert_same, whole_numbers
 from support.processes import isolated, python
+from support.system import needs_fork
 
 FUNCTIONS = [(np, "convolve"), (np, "correlate")]
 FUNCTIONS += [(scipy.signal, name) for name in signal_front.__all__]
@@ -233,21 +234,20 @@ def test_a_warning_names_the_programs_line():
     assert [warning.filename for warning in caught] == [__file__]
 
 
-@pytest.mark.skipif(not hasattr(signal, "SIGALRM"), reason="needs SIGALRM")
 def test_a_signal_handlers_exception_gets_through():
     def handler(*_):
         raise ValueError("out of time")
 
     def interrupted(*_):
-        signal.raise_signal(signal.SIGALRM)
+        signal.raise_signal(signal.SIGTERM)
 
-    before = signal.signal(signal.SIGALRM, handler)
+    before = signal.signal(signal.SIGTERM, handler)
     try:
         patch = mock.patch("fastconv.compat.numpy.convolution", interrupted)
         with fastconv.accelerate(), patch, pytest.raises(ValueError, match="out of time"):
             np.convolve(LONG, TAPS)
     finally:
-        signal.signal(signal.SIGALRM, before)
+        signal.signal(signal.SIGTERM, before)
 
 
 def test_threads_switch_and_call_at_once():
@@ -263,7 +263,7 @@ def test_threads_switch_and_call_at_once():
     assert on.taken == on.declined == {"numpy.convolve": 100}
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@needs_fork
 @isolated
 def test_a_fork_while_another_thread_is_switching():
     on = fastconv.accelerate()

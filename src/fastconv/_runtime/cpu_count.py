@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from .._fastconv import cpus_behind_openmp_pin
+from .._fastconv import allowed_cpus, cpus_behind_openmp_pin
 
 # Paths are plain strings, since importing pathlib would add a fifth to the package's import time.
 MOUNTS = "/proc/self/mountinfo"
@@ -16,7 +16,7 @@ def usable_cpus(mounts: str = MOUNTS, membership: str = CGROUP_MEMBERSHIP) -> in
     if hasattr(os, "sched_getaffinity"):
         affinity = len(os.sched_getaffinity(0).union(cpus_behind_openmp_pin()))
     else:
-        affinity = os.cpu_count() or 1
+        affinity = len(allowed_cpus()) or os.cpu_count() or 1
     quotas = (_quota(directory) for directory in _cgroup_directories(mounts, membership))
     return min([affinity, *filter(None, quotas)])
 

@@ -1,60 +1,22 @@
-#include "runtime/system.hpp"
-
+// What Linux, macOS and the BSDs have in common.
+#include <dlfcn.h>
 #include <pthread.h>
 #include <sys/mman.h>
 
 #include <csignal>
-#include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <memory>
 #include <new>
-#include <string>
 #include <thread>
 #include <utility>
 
-#include "core/arithmetic.hpp"
-
-#if defined(__APPLE__)
-#include <sys/sysctl.h>
-#endif
+#include "runtime/system.hpp"
 
 namespace fastconv {
 namespace {
 
 constexpr Index kHugePageBytes = Index{2} << 20;
 
-#if !defined(__APPLE__)
-std::string read_cache_attribute(int cache, const char* attribute) {
-  const std::string path =
-      "/sys/devices/system/cpu/cpu0/cache/index" + std::to_string(cache) + "/" + attribute;
-  std::FILE* file = std::fopen(path.c_str(), "re");
-  if (file == nullptr) return "";
-  char text[32];
-  const std::size_t length = std::fread(text, 1, sizeof text, file);
-  std::fclose(file);
-  return {text, length};
-}
-#endif
-
 }  // namespace
-
-std::optional<Index> data_cache_bytes(int level) {
-  Index bytes = 0;
-#if defined(__APPLE__)
-  constexpr const char* kNames[] = {"hw.l1dcachesize", "hw.l2cachesize", "hw.l3cachesize"};
-  std::size_t length = sizeof bytes;
-  sysctlbyname(kNames[level - 1], &bytes, &length, nullptr, 0);
-#else
-  for (int cache = 0; cache < 8 && bytes == 0; ++cache) {
-    if (read_cache_attribute(cache, "level") == std::to_string(level) + "\n" &&
-        !read_cache_attribute(cache, "type").starts_with("Instruction")) {
-      bytes = std::strtoll(read_cache_attribute(cache, "size").c_str(), nullptr, 10) << 10;
-    }
-  }
-#endif
-  return bytes > 0 ? std::optional(bytes) : std::nullopt;
-}
 
 Pages::Pages(Index bytes) {
   // Huge pages spare the TLB, and let neighbouring addresses use all the sets of L2.
@@ -98,12 +60,16 @@ void start_background_thread(std::function<void()> body) {
   std::thread(std::move(body)).detach();
 }
 
-void name_this_thread(const char* name) {
-#if defined(__APPLE__)
-  pthread_setname_np(name);
-#else
-  pthread_setname_np(pthread_self(), name);
-#endif
+void call_in_forked_child(void (*handler)()) noexcept { pthread_atfork(nullptr, nullptr, handler); }
+
+void* function_used_by(const std::string& path, const char* name) {
+  void* const library = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return nullptr;
+  void* const own = dlsym(library, name);
+  dlclose(library);
+  // The library's calls go to one that was loaded globally before it, if there is one.
+  void* const global = own != nullptr ? dlsym(RTLD_DEFAULT, name) : nullptr;
+  return global != nullptr ? global : own;
 }
 
 }  // namespace fastconv

@@ -1,6 +1,3 @@
-#include "runtime/affinity.hpp"
-
-#if defined(__linux__)
 #include <dlfcn.h>
 #include <link.h>
 #include <sched.h>
@@ -10,11 +7,11 @@
 #include <cstdlib>
 #include <string>
 #include <string_view>
-#endif
+
+#include "runtime/affinity.hpp"
 
 namespace fastconv {
 
-#if defined(__linux__)
 namespace {
 
 using Place = std::vector<int>;
@@ -69,6 +66,16 @@ std::vector<Place> places_of(const std::string& runtime) {
 
 }  // namespace
 
+std::vector<int> allowed_cpus() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return {};
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
 int current_cpu() { return sched_getcpu(); }
 
 void leave_current_cpu(int wanted_cpus) {
@@ -100,11 +107,5 @@ void run_on_cpus(const std::vector<int>& cpus) {
   const cpu_set_t set = as_set(cpus);
   if (!cpus.empty()) sched_setaffinity(0, sizeof set, &set);
 }
-#else
-int current_cpu() { return -1; }
-void leave_current_cpu(int) {}
-std::vector<int> cpus_behind_openmp_pin() { return {}; }
-void run_on_cpus(const std::vector<int>&) {}
-#endif
 
 }  // namespace fastconv
