@@ -1,5 +1,7 @@
 #include "algorithms/border.hpp"
 
+#include <algorithm>
+
 #include "algorithms/copy.hpp"
 
 namespace fastconv {

@@ -1,6 +1,8 @@
 // What methods share when they cut their sums into chunks.
 #pragma once
 
+#include <algorithm>
+
 #include "algorithms/schedule.hpp"
 
 namespace fastconv {

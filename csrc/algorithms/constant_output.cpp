@@ -1,5 +1,6 @@
 #include "algorithms/constant_output.hpp"
 
+#include <cstddef>
 #include <cstring>
 
 #include "algorithms/copy.hpp"

@@ -1,6 +1,7 @@
 // Outputs whose sums have no terms: the activation of the bias, or zero.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 
 #include "algorithms/schedule.hpp"

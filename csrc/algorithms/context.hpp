@@ -2,6 +2,9 @@
 // schedule that is being priced or followed.
 #pragma once
 
+#include <algorithm>
+#include <cstddef>
+
 #include "algorithms/prices.hpp"
 #include "algorithms/schedule.hpp"
 #include "core/problem.hpp"

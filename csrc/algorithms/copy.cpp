@@ -1,5 +1,8 @@
 #include "algorithms/copy.hpp"
 
+#include <algorithm>
+#include <array>
+#include <cstddef>
 #include <cstdlib>
 #include <optional>
 #include <utility>

@@ -1,6 +1,9 @@
 #include "algorithms/correlate.hpp"
 
+#include <algorithm>
+#include <array>
 #include <atomic>
+#include <cstddef>
 #include <optional>
 
 #include "algorithms/chunks.hpp"

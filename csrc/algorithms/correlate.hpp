@@ -1,6 +1,9 @@
 // The driver for every pass whose result is an image: forward, backprop-input and transposed.
 #pragma once
 
+#include <cstddef>
+#include <optional>
+
 #include "algorithms/method.hpp"
 #include "runtime/team.hpp"
 

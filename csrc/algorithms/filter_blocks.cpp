@@ -1,5 +1,6 @@
 #include "algorithms/filter_blocks.hpp"
 
+#include <cstddef>
 #include <limits>
 #include <new>
 

@@ -2,6 +2,7 @@
 // channels.
 #pragma once
 
+#include <cstddef>
 #include <vector>
 
 #include "algorithms/method.hpp"

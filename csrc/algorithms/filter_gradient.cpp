@@ -1,6 +1,8 @@
 #include "algorithms/filter_gradient.hpp"
 
+#include <algorithm>
 #include <atomic>
+#include <cstddef>
 #include <cstring>
 
 #include "core/complex.hpp"

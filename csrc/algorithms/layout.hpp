@@ -1,6 +1,7 @@
 // Layouts of scratch tensors, and the offset tables through which kernels walk any layout.
 #pragma once
 
+#include <cstddef>
 #include <initializer_list>
 
 #include "core/tensor.hpp"

@@ -1,5 +1,6 @@
 #include "algorithms/method.hpp"
 
+#include <cstddef>
 #include <cstring>
 
 namespace fastconv {

@@ -3,6 +3,7 @@
 // and type conversion for all methods.
 #pragma once
 
+#include <cstddef>
 #include <optional>
 #include <span>
 #include <string>

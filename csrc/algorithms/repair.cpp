@@ -1,6 +1,7 @@
 #include "algorithms/repair.hpp"
 
 #include <cmath>
+#include <cstddef>
 #include <cstring>
 #include <limits>
 #include <span>

@@ -1,6 +1,10 @@
 // How one problem is cut up. The planner chooses a schedule; the drivers follow it.
 #pragma once
 
+#include <algorithm>
+#include <array>
+#include <cstddef>
+
 #include "core/correlation.hpp"
 
 namespace fastconv {

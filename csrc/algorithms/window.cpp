@@ -1,5 +1,7 @@
 #include "algorithms/window.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "algorithms/layout.hpp"

@@ -1,5 +1,7 @@
 #include "algorithms/work.hpp"
 
+#include <algorithm>
+
 namespace fastconv {
 
 void Work::add(const Work& other, double times) {

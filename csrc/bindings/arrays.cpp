@@ -1,6 +1,8 @@
 #include "bindings/arrays.hpp"
 
+#include <array>
 #include <bit>
+#include <cstddef>
 
 namespace py = pybind11;
 

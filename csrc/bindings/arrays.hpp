@@ -3,6 +3,8 @@
 
 #include <pybind11/numpy.h>
 
+#include <cstddef>
+
 #include "operation/convolution.hpp"
 
 namespace fastconv {

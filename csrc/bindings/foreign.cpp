@@ -2,7 +2,11 @@
 
 #include <pybind11/stl.h>
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <vector>
 
 #include "bindings/interpreter.hpp"
 #include "bindings/operation.hpp"

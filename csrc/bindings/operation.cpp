@@ -3,6 +3,12 @@
 #include <pybind11/native_enum.h>
 #include <pybind11/stl.h>
 
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
 #include "bindings/arrays.hpp"
 #include "bindings/interpreter.hpp"
 #include "core/masks.hpp"

@@ -3,6 +3,10 @@
 #include <pybind11/stl.h>
 
 #include <atomic>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <vector>
 
 #include "algorithms/methods/registry.hpp"
 #include "bindings/interpreter.hpp"

@@ -2,8 +2,13 @@
 
 #include <pybind11/stl.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
+#include <memory>
+#include <optional>
+#include <string>
 
 #include "algorithms/methods/registry.hpp"
 #include "algorithms/price_rows.hpp"

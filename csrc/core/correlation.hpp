@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <numeric>
 
 #include "core/padding.hpp"

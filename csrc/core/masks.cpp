@@ -1,5 +1,6 @@
 #include "core/masks.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstring>
 

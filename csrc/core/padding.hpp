@@ -1,6 +1,8 @@
 // How an axis continues past its ends, in the words of np.pad.
 #pragma once
 
+#include <algorithm>
+
 #include "core/arithmetic.hpp"
 
 namespace fastconv {

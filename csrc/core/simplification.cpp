@@ -1,5 +1,6 @@
 #include "core/simplification.hpp"
 
+#include <array>
 #include <utility>
 
 namespace fastconv {

@@ -1,8 +1,10 @@
 // A strided view of six axes. Ranks, data formats and filter formats differ only in strides.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
+#include <utility>
 
 #include "core/arithmetic.hpp"
 #include "core/types.hpp"

@@ -1,6 +1,10 @@
 #include "operation/border_gradient.hpp"
 
+#include <algorithm>
+#include <array>
+#include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "algorithms/fold.hpp"
 

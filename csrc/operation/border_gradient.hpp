@@ -6,6 +6,7 @@
 // taps that reach it. The region that is inside on all axes is the usual input gradient.
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "operation/planned_pass.hpp"

@@ -1,10 +1,13 @@
 #include "operation/convolution.hpp"
 
 #include <algorithm>
+#include <array>
+#include <cstddef>
 #include <cstring>
 #include <functional>
 #include <numeric>
 #include <stdexcept>
+#include <utility>
 
 namespace fastconv {
 namespace {

@@ -1,6 +1,8 @@
 // A convolution as callers describe it, and the step from their arrays' axes to the core's six.
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <span>
 #include <string>
 #include <vector>

@@ -1,5 +1,6 @@
 #include "operation/operation.hpp"
 
+#include <optional>
 #include <stdexcept>
 
 #include "algorithms/constant_output.hpp"

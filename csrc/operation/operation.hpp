@@ -2,6 +2,7 @@
 // the core as the bindings and the native tests see it.
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <vector>
 

@@ -1,7 +1,9 @@
 #include "operation/planned_pass.hpp"
 
 #include <algorithm>
+#include <cstddef>
 #include <optional>
+#include <string_view>
 
 #include "algorithms/constant_output.hpp"
 #include "algorithms/correlate.hpp"

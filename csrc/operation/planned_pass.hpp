@@ -1,6 +1,8 @@
 // A problem with its plan: hands it to a driver, and repairs what a NaN or an infinity spoils.
 #pragma once
 
+#include <cstddef>
+
 #include "planner/plan.hpp"
 #include "runtime/team.hpp"
 

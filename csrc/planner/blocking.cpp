@@ -1,5 +1,6 @@
 #include "planner/blocking.hpp"
 
+#include <algorithm>
 #include <limits>
 #include <stdexcept>
 #include <utility>

@@ -1,7 +1,10 @@
 #include "planner/cost.hpp"
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
+#include <cstddef>
 
 #include "algorithms/correlate.hpp"
 #include "algorithms/filter_gradient.hpp"

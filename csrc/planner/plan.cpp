@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstddef>
+#include <optional>
 #include <stdexcept>
+#include <utility>
 
 #include "algorithms/correlate.hpp"
 #include "algorithms/filter_blocks.hpp"

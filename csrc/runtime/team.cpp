@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cfenv>
+#include <functional>
 #include <new>
 
 #include "runtime/openmp.hpp"

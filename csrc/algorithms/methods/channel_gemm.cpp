@@ -2,7 +2,10 @@
 // is a segment of the sum. No column buffer is made.
 //   channel_gemm  lanes are output channels
 //   channel_dot   lanes are input channels, for layers with very few outputs
+#include <algorithm>
 #include <cstdlib>
+#include <optional>
+#include <string>
 #include <utility>
 
 #include "algorithms/chunks.hpp"

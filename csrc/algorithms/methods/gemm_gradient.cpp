@@ -1,5 +1,6 @@
 #include "algorithms/methods/gemm_gradient.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <utility>
 

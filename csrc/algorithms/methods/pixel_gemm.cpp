@@ -1,5 +1,7 @@
 // The direct sum as filter times im2col: rows are output channels and lanes are pixels, so
 // channels-first results are written where they belong.
+#include <optional>
+
 #include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"
 #include "algorithms/window.hpp"

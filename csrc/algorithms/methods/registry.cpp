@@ -1,6 +1,7 @@
 #include "algorithms/methods/registry.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace fastconv {
 

@@ -1,5 +1,8 @@
 // The direct sum for signals and for filters that are wider than tall: the lanes are the pixels of
 // a row, and the filter slides along that row.
+#include <algorithm>
+#include <cstddef>
+
 #include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"
 #include "algorithms/window.hpp"

@@ -2,7 +2,11 @@
 //   group_slide    lanes are groups of one input channel each: depthwise; slides along the width
 //   channel_slide  lanes are the output channels of a narrow group; slides along the width
 //   pixel_slide    lanes are the pixels of a row; slides down
+#include <algorithm>
+#include <cstddef>
 #include <cstring>
+#include <optional>
+#include <string>
 
 #include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"

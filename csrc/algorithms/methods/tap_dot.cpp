@@ -2,6 +2,10 @@
 // some lags of a correlation, or a template that nearly fills its image. Such a filter is used too
 // seldom to repay packing, so it is read where it lies. A filter gradient is the same sum, with dy
 // for the large filter and the taps for the few outputs.
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
 #include "algorithms/chunks.hpp"
 #include "algorithms/method.hpp"
 #include "algorithms/window.hpp"

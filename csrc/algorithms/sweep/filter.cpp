@@ -1,7 +1,10 @@
 #include "algorithms/sweep/filter.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 namespace fastconv::sweep {
 namespace {

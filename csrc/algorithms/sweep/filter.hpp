@@ -1,8 +1,10 @@
 // One filter of a sweep, reduced to the taps that matter on an image of a given shape.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "algorithms/sweep/image.hpp"
 #include "core/padding.hpp"

@@ -1,8 +1,12 @@
 #include "algorithms/sweep/plan.hpp"
 
 #include <algorithm>
+#include <cstdlib>
+#include <limits>
 #include <optional>
 #include <span>
+#include <utility>
+#include <vector>
 
 #include "algorithms/sweep/axes.hpp"
 #include "runtime/workspace.hpp"

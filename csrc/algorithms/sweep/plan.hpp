@@ -1,7 +1,10 @@
 // How one sweep cuts an image into blocks, and lays out their buffers. No side effects.
 #pragma once
 
+#include <array>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "algorithms/context.hpp"
 #include "algorithms/sweep/precision.hpp"

@@ -1,7 +1,12 @@
 #include "algorithms/sweep/precision.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
+#include <optional>
+#include <span>
+#include <utility>
+#include <vector>
 
 namespace fastconv::sweep {
 namespace {

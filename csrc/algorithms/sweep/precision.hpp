@@ -1,6 +1,10 @@
 // The type that a sweep keeps its sums in, and what integer results ask of them.
 #pragma once
 
+#include <optional>
+#include <span>
+#include <vector>
+
 #include "algorithms/sweep/filter.hpp"
 
 namespace fastconv::sweep {

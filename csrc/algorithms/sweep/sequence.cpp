@@ -1,5 +1,11 @@
 #include "algorithms/sweep/sequence.hpp"
 
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <utility>
+#include <vector>
+
 namespace fastconv::sweep {
 namespace {
 

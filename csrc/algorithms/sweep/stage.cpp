@@ -1,5 +1,10 @@
 #include "algorithms/sweep/stage.hpp"
 
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
 namespace fastconv::sweep {
 namespace {
 

@@ -1,6 +1,8 @@
 // A filter in the form that the kernels take, for the buffers of one plan.
 #pragma once
 
+#include <vector>
+
 #include "algorithms/sweep/plan.hpp"
 #include "runtime/team.hpp"
 

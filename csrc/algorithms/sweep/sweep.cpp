@@ -1,6 +1,12 @@
 #include "algorithms/sweep/sweep.hpp"
 
+#include <algorithm>
+#include <array>
+#include <cstddef>
 #include <cstdlib>
+#include <optional>
+#include <utility>
+#include <vector>
 
 #include "algorithms/sweep/stage.hpp"
 #include "runtime/workspace.hpp"

@@ -4,6 +4,13 @@
 //
 // Every element of dx receives its terms in the order of their pixels, whatever the blocks and
 // tiles are. That is why both strategies, at any thread count, give the same bits.
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+
 #include "algorithms/chunks.hpp"
 #include "algorithms/correlate.hpp"
 #include "algorithms/filter_blocks.hpp"

@@ -1,5 +1,9 @@
 #include "algorithms/methods/col2im/strategy.hpp"
 
+#include <algorithm>
+#include <string>
+#include <string_view>
+
 namespace fastconv {
 
 // Shards are the default, since the columns live in L1 however large an image is. The exceptions

@@ -3,6 +3,9 @@
 //   Per-image shards      as many images at a time as fit L3, each on one thread
 #pragma once
 
+#include <array>
+#include <string_view>
+
 #include "algorithms/method.hpp"
 
 namespace fastconv {

@@ -1,10 +1,15 @@
 // Correlation by FFT, with overlap-save. For each pair of tiles the input channels are transformed
 // once. Each output channel is then the inverse transform of a sum of products of spectra.
+#include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstddef>
 #include <cstring>
 #include <limits>
 #include <new>
+#include <optional>
 #include <span>
+#include <string>
 
 #include "algorithms/border.hpp"
 #include "algorithms/filter_blocks.hpp"

@@ -1,6 +1,8 @@
 #include "algorithms/methods/fft/outliers.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <cstddef>
 #include <limits>
 #include <utility>
 

@@ -4,6 +4,8 @@
 // sums of zeros exact.
 #pragma once
 
+#include <cstddef>
+
 #include "algorithms/methods/fft/tiling.hpp"
 #include "runtime/workspace.hpp"
 

@@ -1,8 +1,13 @@
 #include "algorithms/methods/fft/tiling.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <vector>
 
 #include "algorithms/methods/fft/twiddles.hpp"
 

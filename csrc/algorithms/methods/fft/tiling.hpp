@@ -5,6 +5,8 @@
 // as its imaginary parts. Schedule::tile is the size of the pair.
 #pragma once
 
+#include <cstddef>
+
 #include "algorithms/context.hpp"
 #include "algorithms/layout.hpp"
 #include "kernels/fft/kernels.hpp"

@@ -1,7 +1,10 @@
 #include "algorithms/methods/fft/twiddles.hpp"
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cmath>
+#include <cstdint>
 #include <memory>
 #include <numbers>
 

@@ -1,7 +1,11 @@
 // The direct sum for depthwise layers and narrow groups. A vector holds the output channels of as
 // many groups as fit. The image is read in place and its zero padding is skipped, so only a change
 // of type or layout takes a copy.
+#include <algorithm>
+#include <cstddef>
 #include <cstring>
+#include <optional>
+#include <string>
 
 #include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"

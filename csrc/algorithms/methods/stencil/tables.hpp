@@ -1,6 +1,8 @@
 // The tables that lead the stencil kernels through a plain correlation and around its padding.
 #pragma once
 
+#include <algorithm>
+
 #include "algorithms/method.hpp"
 #include "kernels/stencil/kernels.hpp"
 

@@ -1,5 +1,7 @@
 #include "algorithms/methods/stencil/work.hpp"
 
+#include <algorithm>
+
 #include "algorithms/methods/stencil/tables.hpp"
 
 namespace fastconv {

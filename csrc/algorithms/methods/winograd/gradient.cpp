@@ -1,5 +1,8 @@
 #include "algorithms/methods/winograd/gradient.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "algorithms/methods/winograd/spoiled.hpp"
 #include "algorithms/methods/winograd/tiling.hpp"
 

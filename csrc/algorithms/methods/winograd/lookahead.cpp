@@ -1,5 +1,8 @@
 #include "algorithms/methods/winograd/lookahead.hpp"
 
+#include <algorithm>
+#include <array>
+#include <cstdint>
 #include <cstdlib>
 
 namespace fastconv {

@@ -2,6 +2,9 @@
 // A Lookahead lists its destination, and deals it out for the products before it to fetch.
 #pragma once
 
+#include <algorithm>
+#include <cstdint>
+
 #include "algorithms/context.hpp"
 #include "kernels/winograd/kernels.hpp"
 #include "runtime/workspace.hpp"

@@ -1,7 +1,11 @@
 // Winograd's method for image results. A block's input is transformed once; then, for one block
 // of output channels after another, a GEMM per point is followed by the output transform, while
 // all of it is still in cache.
+#include <algorithm>
+#include <cstddef>
 #include <limits>
+#include <optional>
+#include <string>
 
 #include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"

@@ -1,5 +1,6 @@
 #include "algorithms/methods/winograd/products.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "algorithms/chunks.hpp"

@@ -6,6 +6,8 @@
 // are added in the same order.
 #pragma once
 
+#include <array>
+
 #include "algorithms/methods/winograd/lookahead.hpp"
 #include "algorithms/methods/winograd/tiling.hpp"
 

@@ -1,5 +1,7 @@
 #include "algorithms/methods/winograd/spoiled.hpp"
 
+#include <algorithm>
+
 #include "algorithms/methods/gemm_gradient.hpp"
 #include "algorithms/repair.hpp"
 

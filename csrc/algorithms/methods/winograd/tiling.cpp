@@ -1,6 +1,9 @@
 #include "algorithms/methods/winograd/tiling.hpp"
 
+#include <algorithm>
+#include <cstddef>
 #include <cstring>
+#include <utility>
 
 namespace fastconv {
 namespace {

@@ -8,6 +8,8 @@
 // The depth, and any axis whose pieces would be single taps, is left alone: tiles of 1, one point.
 #pragma once
 
+#include <cstddef>
+
 #include "algorithms/method.hpp"
 #include "algorithms/window.hpp"
 #include "kernels/winograd/kernels.hpp"
