@@ -5,8 +5,7 @@ project(fastconv LANGUAGES CXX)
 # not align the stack for the AVX registers that it spills, so its code would crash.
 if(MSVC OR (WIN32 AND NOT CMAKE_CXX_COMPILER_ID STREQUAL "Clang"))
   message(FATAL_ERROR "${CMAKE_CXX_COMPILER} cannot build fastconv, which needs Clang on Windows. "
-    "Unset CXX and run `pip install .`, which fetches the Clang in the ziglang package. "
-    "Or set CXX to the clang++ of LLVM-MinGW.")
+    "Unset CXX and run `pip install .`, which fetches the Clang in the ziglang package.")
 endif()
 
 option(FASTCONV_PYTHON "Build the Python extension" ON)
@@ -67,7 +66,8 @@ if(FASTCONV_TARGET_X86_64)
   fastconv_add_kernels(avx512 64 32 ${avx2_flags} -mavx512f -mavx512vl -mavx512bw -mavx512dq)
   list(APPEND instruction_sets avx2 avx512)
 elseif(FASTCONV_TARGET_AARCH64)
-  fastconv_add_kernels(neon 16 32)
+  # On Arm, GCC moves loads ahead before it has allocated the registers, and the sums then spill.
+  fastconv_add_kernels(neon 16 32 $<$<CXX_COMPILER_ID:GNU>:-fno-schedule-insns>)
   list(APPEND instruction_sets neon)
 endif()
 

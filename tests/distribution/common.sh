@@ -62,13 +62,14 @@ cross_build() {
   rm -f "$work"/*.whl
   # With this macro, a standard header brings in as few others as it can, so that a file fails if it
   # does not include what it uses.
-  CXXFLAGS=-D_LIBCPP_REMOVE_TRANSITIVE_INCLUDES SETUPTOOLS_EXT_SUFFIX=.$suffix \
+  CXXFLAGS=-D_LIBCPP_REMOVE_TRANSITIVE_INCLUDES \
     python -m build --wheel --no-isolation --outdir "$work" \
     -Cbuild-dir="$work/build" -Cwheel.tags="cp$abi-cp$abi-$tag" -Cinstall.strip=false \
     -Ccmake.toolchain-file="$checkout/cmake/zig.cmake" \
     -Ccmake.define.FASTCONV_ZIG_TARGET="$target" \
     -Ccmake.define.CMAKE_SYSTEM_NAME="$system" \
-    -Ccmake.define.PYBIND11_USE_CROSSCOMPILING=ON \
+    -Ccmake.define.PYBIND11_USE_CROSSCOMPILING=ON -Ccmake.define.PYTHON_IS_DEBUG=OFF \
+    -Ccmake.define.PYTHON_MODULE_EXTENSION=".$suffix" -Ccmake.define.PYTHON_MODULE_DEBUG_POSTFIX= \
     -Ccmake.define.Python_INCLUDE_DIR="$headers" \
     -Ccmake.define.FASTCONV_WERROR="${WERROR:-OFF}" "${options[@]}" "$checkout"
   wheel=$(echo "$work"/*.whl)
