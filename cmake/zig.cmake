@@ -27,6 +27,6 @@ set(CMAKE_CXX_COMPILER "${FASTCONV_ZIG}" c++ --target=${FASTCONV_ZIG_TARGET})
 
 # Zig compiles its C++ library anew for each mix of these options, which takes minutes, so CMake's
 # trial programs get the same as the extension. Without -s it adds debugging information.
-set(CMAKE_CXX_FLAGS_INIT "-O2 -s -fPIC")
+string(APPEND CMAKE_CXX_FLAGS_INIT " -O2 -s -fPIC")
 set(CMAKE_TRY_COMPILE_CONFIGURATION Release)
 set(CMAKE_LINK_DEPENDS_USE_LINKER OFF) # Zig's linker does not know the option.

@@ -117,7 +117,6 @@ TYPE_ERRORS = [
     (partial(forward, data_format=None), "data_format must be"),
     (partial(forward, algorithm=None), "algorithm must be"),
     (partial(forward, activation=max), "activation must be"),
-    (partial(conv, X.astype(np.clongdouble), W), "x has dtype complex"),
     (partial(conv, X, W.astype(np.uint64)), "w has dtype uint64"),
     (partial(conv, X.astype(object), W), "x has dtype object"),
     (partial(conv, X.astype(str), W), "x has dtype <U"),
@@ -196,3 +195,13 @@ def test_a_refused_call_leaves_out_untouched(function, out, options, error, mess
     with pytest.raises(error, match=re.escape(message)):
         function(out=out, **options)
     assert (out == 1).all()
+
+
+@pytest.mark.parametrize(("long", "double"), ["gd", "GD"])
+def test_long_doubles_are_refused_unless_they_are_doubles(long, double):
+    x = X.astype(long)
+    if x.itemsize > np.dtype(double).itemsize:
+        with pytest.raises(TypeError, match=f"x has dtype {x.dtype}"):
+            conv(x, W)
+    else:
+        np.testing.assert_array_equal(conv(x, W), conv(X.astype(double), W), strict=True)

@@ -62,8 +62,8 @@ cross_build() {
   rm -f "$work"/*.whl
   # With this macro, a standard header brings in as few others as it can, so that a file fails if it
   # does not include what it uses.
-  CXXFLAGS=-D_LIBCPP_REMOVE_TRANSITIVE_INCLUDES \
-    python -m build --wheel --no-isolation --outdir "$work" \
+  options+=(-Ccmake.define.CMAKE_CXX_FLAGS_INIT=-D_LIBCPP_REMOVE_TRANSITIVE_INCLUDES)
+  python -m build --wheel --no-isolation --outdir "$work" \
     -Cbuild-dir="$work/build" -Cwheel.tags="cp$abi-cp$abi-$tag" -Cinstall.strip=false \
     -Ccmake.toolchain-file="$checkout/cmake/zig.cmake" \
     -Ccmake.define.FASTCONV_ZIG_TARGET="$target" \

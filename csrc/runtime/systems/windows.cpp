@@ -73,11 +73,10 @@ std::optional<Index> data_cache_bytes(int level) {
 }
 
 // The pages count against the commit limit at once, but take no memory until they are touched.
-Pages::Pages(Index bytes)
-    : mapping_(VirtualAlloc(nullptr, bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE)),
-      mapped_bytes_(bytes),
-      data_(static_cast<std::byte*>(mapping_)) {
+Pages::Pages(Index bytes) : mapped_bytes_(bytes) {
+  mapping_ = VirtualAlloc(nullptr, mapped_bytes_, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
   if (mapping_ == nullptr) throw std::bad_alloc();
+  data_ = static_cast<std::byte*>(mapping_);
 }
 
 Pages::~Pages() { VirtualFree(mapping_, 0, MEM_RELEASE); }

@@ -24,11 +24,12 @@ def is_numpys_own(dtype: DType) -> bool:
 
 
 def is_float(dtype: DType) -> bool:
-    return dtype.char in "efd" if is_numpys_own(dtype) else is_bfloat16(dtype)
+    # By size, since on Windows and Apple silicon a long double equals float64 in all but its code.
+    return dtype.kind == "f" and dtype.itemsize <= 8 if is_numpys_own(dtype) else is_bfloat16(dtype)
 
 
 def is_complex(dtype: DType) -> bool:
-    return dtype.char in "FD" and is_numpys_own(dtype)
+    return dtype.kind == "c" and dtype.itemsize <= 16 and is_numpys_own(dtype)
 
 
 def is_inexact(dtype: DType) -> bool:
