@@ -44,6 +44,32 @@ FASTCONV_INLINE void finish_tile(const Gemm& gemm, Index row, Index column,
   });
 }
 
+// Adds four terms to each sum of a tile, whose factors lie side by side in each row of `a`. NEON
+// multiplies by any lane of a vector, so one load of a row serves a vector's worth of terms. The
+// sums, the rows and one vector of `b` at a time take 24 + 6 + 1 of its registers.
+template <typename T, int Rows, int Vectors>
+FASTCONV_INLINE void add_by_lane(Vector<T> (&sums)[Rows][Vectors], const T* (&a)[Rows], Index& k,
+                                 const T*& b, Index b_step) {
+  FASTCONV_UNROLL
+  for (int term = 0; term < 4; term += kLanes<T>) {
+    Vector<T> a_values[Rows];
+    FASTCONV_UNROLL
+    for (int i = 0; i < Rows; ++i) a_values[i] = load(a[i] + k);
+    for_each_constant<kLanes<T>>([&]<int Lane>() __attribute__((always_inline)) {
+      FASTCONV_UNROLL
+      for (int j = 0; j < Vectors; ++j) {
+        const Vector<T> b_value = load(b + j * kLanes<T>);
+        FASTCONV_UNROLL
+        for (int i = 0; i < Rows; ++i) {
+          sums[i][j] = add_lane_product<Lane>(sums[i][j], a_values[i], b_value);
+        }
+      }
+      b = opaque(b + b_step);
+    });
+    k = opaque(k + kLanes<T>);
+  }
+}
+
 // The tiles of one band of rows, in the columns [first, end).
 struct TileBand {
   Index row;
@@ -119,9 +145,11 @@ void multiply_tiles(const Gemm& gemm, const TileBand& band) {
         for (int j = 0; j < Vectors; ++j) b_row[j] = load(b + j * kLanes<T>);
         FASTCONV_UNROLL
         for (int i = 0; i < Rows; ++i) {
-          const Vector<T> a_value = broadcast(a[i][k]);
+          const T a_value = a[i][k];
           FASTCONV_UNROLL
-          for (int j = 0; j < Vectors; ++j) sums[i][j] = add_product(sums[i][j], a_value, b_row[j]);
+          for (int j = 0; j < Vectors; ++j) {
+            sums[i][j] = add_lane_product(sums[i][j], a_value, b_row[j]);
+          }
         }
         k = opaque(k + a_step);
         b = opaque(b + b_step);
@@ -129,6 +157,9 @@ void multiply_tiles(const Gemm& gemm, const TileBand& band) {
       for (Index left = gemm.depth; left > 0;) {
         Index remaining = chains.take(left, sums);
         left -= remaining;
+        if constexpr (kIsFloating<T> && kIsNeon) {
+          for (; a_step == 1 && remaining >= 4; remaining -= 4) add_by_lane(sums, a, k, b, b_step);
+        }
         if constexpr (kIsFloating<T> && Rows >= 4) {
           for (; remaining >= 4; remaining -= 4) {
             FASTCONV_UNROLL

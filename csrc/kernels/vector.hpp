@@ -29,6 +29,14 @@ namespace {
 constexpr int kVectorBytes = FASTCONV_VECTOR_BYTES;
 constexpr int kVectorRegisters = FASTCONV_VECTOR_REGISTERS;
 
+// An Arm build also has the baseline's kernels, which must stay the portable ones.
+#if defined(__aarch64__) && FASTCONV_VECTOR_REGISTERS == 32 && FASTCONV_VECTOR_BYTES == 16
+#define FASTCONV_NEON
+constexpr bool kIsNeon = true;
+#else
+constexpr bool kIsNeon = false;
+#endif
+
 template <typename T>
 constexpr int kLanes = kVectorBytes / sizeof(T);
 
@@ -83,7 +91,7 @@ FASTCONV_INLINE V multiply_add(V first, V second, V addend) {
 #elif defined(__FMA__) && FASTCONV_VECTOR_BYTES == 32
   if constexpr (kFloat) return _mm256_fmadd_ps(first, second, addend);
   if constexpr (kDouble) return _mm256_fmadd_pd(first, second, addend);
-#elif defined(__aarch64__) && FASTCONV_VECTOR_REGISTERS == 32 && FASTCONV_VECTOR_BYTES == 16
+#elif defined(FASTCONV_NEON)
   if constexpr (kFloat) return vfmaq_f32(addend, first, second);
   if constexpr (kDouble) return vfmaq_f64(addend, first, second);
 #endif
@@ -104,6 +112,26 @@ FASTCONV_INLINE V add_product(V sum, V first, V second) {
   }
 #endif
   return multiply_add(first, second, sum);
+}
+
+// The same, where `first` is a scalar or one lane of a vector. NEON does that in one instruction,
+// which is volatile because a compiler that reorders a tile's products and loads spills its sums.
+template <int Lane = 0, typename V, typename First>
+FASTCONV_INLINE V add_lane_product(V sum, First first, V second) {
+#if defined(FASTCONV_NEON)
+  if constexpr (__is_same(V, Vector<float>)) {
+    asm volatile("fmla %0.4s, %2.4s, %1.s[%3]" : "+w"(sum) : "w"(first), "w"(second), "n"(Lane));
+    return sum;
+  } else if constexpr (__is_same(V, Vector<double>)) {
+    asm volatile("fmla %0.2d, %2.2d, %1.d[%3]" : "+w"(sum) : "w"(first), "w"(second), "n"(Lane));
+    return sum;
+  }
+#endif
+  if constexpr (__is_same(First, V)) {
+    return add_product(sum, broadcast(first[Lane]), second);
+  } else {
+    return add_product(sum, broadcast(first), second);
+  }
 }
 
 // Makes a loaded vector sit in a register. Without it, the compiler loads it again for each use.
@@ -186,6 +214,13 @@ FASTCONV_INLINE void copy_short(T* destination, const T* source, Index count) {
   } else if constexpr (Lanes > 1) {
     copy_short<T, Lanes / 2>(destination, source, count);
   }
+}
+
+// Calls body.operator()<index>() for each index below Count.
+template <int Count, typename Body>
+FASTCONV_INLINE void for_each_constant(const Body& body) {
+  if constexpr (Count > 1) for_each_constant<Count - 1>(body);
+  body.template operator()<Count - 1>();
 }
 
 // Calls body.operator()<value>() for a value in [First, Last] that is known only at run time.

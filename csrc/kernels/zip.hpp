@@ -7,13 +7,6 @@
 namespace fastconv {
 namespace {
 
-// Calls body.operator()<index>() for each index below Count.
-template <int Count, typename Body>
-FASTCONV_INLINE void for_each_constant(const Body& body) {
-  if constexpr (Count > 1) for_each_constant<Count - 1>(body);
-  body.template operator()<Count - 1>();
-}
-
 // Fills each lane from one of several vectors, with a shuffle for each vector after the first.
 // Source counts through the lanes of all the vectors.
 template <int... Source, typename V, int Count, int... Lane>

@@ -71,6 +71,9 @@ FASTCONV_INLINE Words pick_words(Words words, Words picks) {
   return Words(_mm512_maskz_permutexvar_epi32(0xFFFF, __m512i(picks), __m512i(words)));
 #elif defined(__AVX2__) && FASTCONV_VECTOR_BYTES == 32
   return Words(_mm256_permutevar8x32_epi32(__m256i(words), __m256i(picks)));
+#elif defined(FASTCONV_NEON)
+  // NEON picks bytes, so each word's number becomes the numbers of its four.
+  return Words(vqtbl1q_u8(uint8x16_t(words), uint8x16_t((picks & 3) * 0x04040404 + 0x03020100)));
 #elif defined(__clang__)
   Words picked{};
   for (int word = 0; word < kLanes<std::int32_t>; ++word) {

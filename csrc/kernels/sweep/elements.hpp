@@ -11,10 +11,20 @@ namespace {
 
 template <typename To, typename From, int Lanes>
 FASTCONV_INLINE Vector<To, Lanes> cast(Vector<From, Lanes> value) {
+#if defined(FASTCONV_NEON)
+  // GCC goes lane by lane between a double and a type of half its size.
+  if constexpr (Lanes == 2 && __is_same(To, double)) {
+    if constexpr (__is_same(From, float)) return vcvt_f64_f32(value);
+    if constexpr (__is_same(From, std::int32_t)) return vcvtq_f64_s64(vmovl_s32(value));
+    if constexpr (__is_same(From, std::uint32_t)) return vcvtq_f64_u64(vmovl_u32(value));
+  } else if constexpr (Lanes == 2 && __is_same(From, double) && __is_same(To, std::int32_t)) {
+    return vqmovn_s64(vcvtq_s64_f64(value));
+  }
+#endif
   return __builtin_convertvector(value, Vector<To, Lanes>);
 }
 
-// GCC widens a narrow vector half by half, where x86 has one instruction for it.
+// GCC widens a narrow vector half by half or lane by lane, where an instruction or two would do.
 template <typename Stored, int Lanes>
 FASTCONV_INLINE Vector<std::int32_t, Lanes> to_int32(Vector<Stored, Lanes> value) {
   using Result [[maybe_unused]] = Vector<std::int32_t, Lanes>;
@@ -38,6 +48,17 @@ FASTCONV_INLINE Vector<std::int32_t, Lanes> to_int32(Vector<Stored, Lanes> value
       if constexpr (!kBytes && !kSigned) asm("vpmovzxwd %1, %0" : "=v"(result) : "v"(value));
     }
     return result;
+  }
+#elif defined(FASTCONV_NEON)
+  if constexpr (Lanes == 4) {
+    if constexpr (__is_same(Stored, std::int16_t)) return vmovl_s16(value);
+    if constexpr (__is_same(Stored, std::uint16_t)) return Result(vmovl_u16(value));
+    if constexpr (sizeof(Stored) == 1) {
+      const uint32x2_t bytes = vdup_n_u32(same_bits<std::uint32_t>(value));
+      const bool is_signed = std::is_signed_v<Stored>;
+      return vmovl_s16(vget_low_s16(is_signed ? vmovl_s8(int8x8_t(bytes))
+                                              : int16x8_t(vmovl_u8(uint8x8_t(bytes)))));
+    }
   }
 #endif
   return cast<std::int32_t, Stored, Lanes>(value);
@@ -128,6 +149,9 @@ FASTCONV_INLINE Vector<T, Lanes> square_root(Vector<T, Lanes> value) {
     if constexpr (__is_same(T, double)) asm("vsqrtpd %0, %0" : "+v"(value));
     return value;
   }
+#elif defined(FASTCONV_NEON)
+  if constexpr (sizeof value == kVectorBytes && __is_same(T, float)) return vsqrtq_f32(value);
+  if constexpr (sizeof value == kVectorBytes && __is_same(T, double)) return vsqrtq_f64(value);
 #endif
   for (int lane = 0; lane < Lanes; ++lane) value[lane] = __builtin_sqrt(value[lane]);
   return value;

@@ -9,9 +9,10 @@
 namespace fastconv {
 namespace {
 
-// A tile that is not of full width has registers to spare for eight rows.
+// A tile that is not of full width has registers to spare for eight rows. NEON, which keeps a
+// vector of each row too, has them only at half the width.
 constexpr int point_rows_for(Index vectors) {
-  return vectors < kTileVectors ? kNarrowTileRows : rows_for(vectors);
+  return vectors < (kIsNeon ? 3 : kTileVectors) ? kNarrowTileRows : rows_for(vectors);
 }
 
 // Register tiles of one size, one below another.
@@ -55,14 +56,22 @@ void multiply_stack(const PointProduct& product, TileStack& stack) {
         for (int j = 0; j < Vectors; ++j) b_row[j] = load(b + j * kLanes<T>);
         FASTCONV_UNROLL
         for (int i = 0; i < Rows; ++i) {
-          const Vector<T> a_value = broadcast(a[i][k]);
+          const T a_value = a[i][k];
           FASTCONV_UNROLL
-          for (int j = 0; j < Vectors; ++j) sums[i][j] = add_product(sums[i][j], a_value, b_row[j]);
+          for (int j = 0; j < Vectors; ++j) {
+            sums[i][j] = add_lane_product(sums[i][j], a_value, b_row[j]);
+          }
         }
         k = opaque(k + a_step);
         b = opaque(b + b_step);
       };
       Index remaining = product.depth;
+      if constexpr (kIsNeon) {
+        for (; a_step == 1 && remaining >= 4; remaining -= 4) {
+          if (fetch != last_fetch) fetch_stretch(*fetch++);
+          add_by_lane(sums, a, k, b, b_step);
+        }
+      }
       for (; remaining >= 4; remaining -= 4) {
         if (fetch != last_fetch) fetch_stretch(*fetch++);
         FASTCONV_UNROLL
