@@ -29,7 +29,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
     steps:
       - uses: actions/download-artifact@v4
         with:
@@ -39,6 +39,7 @@ jobs:
           python-version: "3.13"
       - run: python -m pip install "cibuildwheel~=4.4.0"
       - run: python -m cibuildwheel fastconv-*.tar.gz
+        shell: bash # PowerShell would not expand the pattern.
       - uses: actions/upload-artifact@v4
         with:
           name: wheels-${{ matrix.runner }}
