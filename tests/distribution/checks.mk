@@ -1,11 +1,19 @@
 # Checks of the package as users get it. docs/installing.md says what each shows.
-.PHONY: check-wheel check-git-install
+.PHONY: check-wheel check-git-install check-arm check-pythons
 
 check-wheel: $(VENV)/.wheel-tools
 	PYTHON="$(BIN)/python" PATH="$(BIN):$$PATH" tests/distribution/check.sh wheel
 
 check-git-install:
 	PYTHON="$(PYTHON)" tests/distribution/check.sh git
+
+check-arm: $(VENV)/.cross-tools
+	$(CROSS_CHECK)/arm.sh $(ARGS)
+
+check-pythons: $(addprefix check-python-,oldest newest free-threaded)
+
+check-python-%:
+	WERROR=$(WERROR) tests/distribution/pythons.sh $* $(ARGS)
 
 $(VENV)/.wheel-tools: $(VENV)/.tools
 	$(PIP) auditwheel build patchelf
