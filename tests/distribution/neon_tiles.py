@@ -3,44 +3,36 @@
 No emulator shows speed, so this reads the instructions for what would make a tile slow.
 """
 
+import itertools
 import re
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 FUNCTION = re.compile(r"^[0-9a-f]+ <(.*)>:\n((?:.+\n)+)", re.MULTILINE)
 INSTRUCTION = re.compile(r"^ *([0-9a-f]+):\t(.*)$", re.MULTILINE)
 BRANCH = re.compile(r"(?:b|b\.\w+|[ct]bn?z)\t.*?([0-9a-f]+) <")
-TILE = re.compile(r"(multiply_tiles|multiply_stack)<(float|double), (\d+), (\d+)>")
+
+# The functions that hold each kernel's tiles. Clang inlines multiply_stack into its caller.
+KERNELS = {"GEMM": "multiply_tiles", "Winograd": "multiply_(stack|columns)"}
+LANES = {"float": 4, "double": 2}
+MOST_SUMS = 24
 
 PRODUCT = re.compile(r"fmla\t(v\d+)\.\w+, v\d+\.\w+, v\d+\.[sd]\[(\d)\]")
 # Besides its products, a loop may load from the operands and work on addresses.
 LOAD = re.compile(r"ld(?:r|ur|p)\t[^[]*\[(?!sp|x29)")
 VECTOR_OR_STORE = re.compile(r"\t.*\b[vqds]\d+\b|^st")
 
-LANES = {"float": 4, "double": 2}
-LARGEST_TILES = {
-    (kernel, element, 6, 4) for kernel in ("multiply_tiles", "multiply_stack") for element in LANES
-}
 
-
-class Tile(NamedTuple):
-    kernel: str
-    element: str
-    rows: int
-    vectors: int
-
-
-def tiles(build: Path) -> Iterator[tuple[Tile, dict[int, str]]]:
-    """Each tile that is a function of its own, with its instructions by address."""
+def functions(build: Path) -> dict[str, dict[int, str]]:
+    """The instructions of each function, by address."""
     objects = build.glob("CMakeFiles/neon_kernels.dir/**/*.o")
     command = ["aarch64-linux-gnu-objdump", "-d", "--demangle", "--no-show-raw-insn", *objects]
-    for name, body in FUNCTION.findall(subprocess.check_output(command, text=True)):
-        if found := TILE.search(name):
-            code = {int(address, 16): text for address, text in INSTRUCTION.findall(body)}
-            yield Tile(found[1], found[2], int(found[3]), int(found[4])), code
+    return {
+        name: {int(address, 16): text for address, text in INSTRUCTION.findall(body)}
+        for name, body in FUNCTION.findall(subprocess.check_output(command, text=True))
+    }
 
 
 def product_loops(code: dict[int, str]) -> Iterator[list[str]]:
@@ -57,26 +49,30 @@ def product_loops(code: dict[int, str]) -> Iterator[list[str]]:
             yield body
 
 
-def faults(tile: Tile, code: dict[int, str]) -> Iterator[str]:
-    uses_every_lane = False
-    for loop in product_loops(code):
+def faults(loops: list[list[str]], lanes: int) -> Iterator[str]:
+    shapes = set()
+    for loop in loops:
         products = [found for line in loop if (found := PRODUCT.match(line))]
-        uses_every_lane |= len({found[2] for found in products}) == LANES[tile.element]
-        if len({found[1] for found in products}) != tile.rows * tile.vectors:
-            yield "the sums do not have one register each"
+        shapes.add((len({found[1] for found in products}), len({found[2] for found in products})))
         for line in loop:
             if VECTOR_OR_STORE.search(line) and not PRODUCT.match(line) and not LOAD.match(line):
                 yield f"a loop spills, copies or broadcasts: {line}"
-    if not uses_every_lane:
-        yield "no loop multiplies by every lane of a vector"
+    for sums in {MOST_SUMS, *(sums for sums, _ in shapes)}:
+        if (sums, lanes) not in shapes:
+            yield f"no loop with {sums} sums multiplies by every lane of a vector"
 
 
 def check(build: Path) -> bool:
-    found = dict(tiles(build))
-    problems = [f"{tile}: {fault}" for tile, code in found.items() for fault in faults(tile, code)]
-    problems += [f"{Tile(*tile)} is missing" for tile in LARGEST_TILES - found.keys()]
-    print(*problems, f"{build}: {len(found)} NEON tiles, {len(problems)} faults", sep="\n")
-    return not problems
+    passed, compiled = True, functions(build)
+    for (kernel, pattern), (element, lanes) in itertools.product(KERNELS.items(), LANES.items()):
+        names = [name for name in compiled if re.search(f"{pattern}<{element},", name)]
+        loops = [loop for name in names for loop in product_loops(compiled[name])]
+        found = list(faults(loops, lanes))
+        print(f"{build.name}: {kernel}, {element}: {len(loops)} loops, {len(found)} faults")
+        for fault in found:
+            print(f"  {fault}")
+        passed &= not found
+    return passed
 
 
 if __name__ == "__main__":
