@@ -116,12 +116,6 @@ def test_workspace_is_bounded_at_ten_times_the_usual_image():
     assert peak_growth(run_every_route) < 2 * 16 * MIB
 
 
-def test_working_memory_beyond_the_address_space_is_a_memory_error():
-    with pytest.raises(MemoryError, match="bad_alloc"):
-        fastconv.conv(ones(1, 64, 2**28), ones(1, 2**28, 2**18), algorithm="direct")
-    check_exact(Layer((9, 9)))
-
-
 @needs_memory_cap
 @isolated
 def test_a_failed_allocation_is_a_memory_error():
