@@ -105,6 +105,8 @@ if(FASTCONV_PYTHON)
   file(GLOB binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
   pybind11_add_module(_fastconv NO_EXTRAS ${binding_sources})
   target_link_libraries(_fastconv PRIVATE fastconv_core)
+  # Reading pybind11's headers is most of each file's time, so they are compiled as one.
+  set_target_properties(_fastconv PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   install(TARGETS _fastconv LIBRARY DESTINATION fastconv)
 endif()
 

@@ -17,7 +17,10 @@ CPP_FILES = $(shell find csrc bench tests -name '*.hpp' -o -name '*.cpp')
 KERNEL_UNITS = $(filter csrc/kernels/%table.cpp,$(CPP_FILES))
 # These need the headers of their own systems.
 FOREIGN_UNITS = $(addprefix csrc/runtime/systems/,macos.cpp windows.cpp)
-CPP_UNITS = $(filter-out $(KERNEL_UNITS) $(FOREIGN_UNITS),$(filter csrc/%.cpp,$(CPP_FILES)))
+# The build compiles the bindings as one file.
+BINDING_UNIT = $(BUILD)/CMakeFiles/_fastconv.dir/Unity/unity_0_cxx.cxx
+CPP_UNITS = $(BINDING_UNIT) $(filter-out $(KERNEL_UNITS) $(FOREIGN_UNITS) csrc/bindings/%, \
+	$(filter csrc/%.cpp,$(CPP_FILES)))
 
 # Prints the requirements of one extra, so that its tools can be installed without a new build.
 EXTRA = "$(BIN)/python" -c 'import importlib.metadata as m, sys; \
@@ -28,8 +31,8 @@ EXTRA = "$(BIN)/python" -c 'import importlib.metadata as m, sys; \
 
 build: $(VENV)/.built-$(WERROR)
 
-# Installs ahead what the tests and the wheel's check need, so that they can run side by side.
-tools: build $(VENV)/.extra-test $(VENV)/.wheel-tools
+# Installs ahead what the tests, linters and wheel check need, so that they can run side by side.
+tools: build $(VENV)/.extra-test $(VENV)/.extra-lint $(VENV)/.wheel-tools
 
 demo: build
 	"$(BIN)/python" -m fastconv $(ARGS)

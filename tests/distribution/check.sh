@@ -32,8 +32,10 @@ check_wheel() {
   local output=$checkout/build/wheel
   local oldest=(--constraint "$checkout/tests/distribution/oldest-numpy.txt")
   rm -rf "$output"
-  # With no option to say otherwise, this builds the sdist and then the wheel from it.
-  pyproject-build --outdir "$output" "$checkout"
+  mkdir -p "$output"
+  # With no option to say otherwise, this builds the sdist and then the wheel from it. It unpacks
+  # within the checkout, where ccache can tell that it has seen the same files.
+  TMPDIR=$output pyproject-build --outdir "$output" "$checkout"
   auditwheel repair --wheel-dir "$output/repaired" "$output"/*.whl
   local wheel=("$output"/repaired/*.whl)
   check_size "${wheel[0]}"

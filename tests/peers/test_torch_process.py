@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,7 +14,9 @@ from torch.nn import functional
 
 import fastconv
 from fastconv import _fastconv
-from support.processes import isolated, linux_only, python
+from support.processes import isolated, python
+
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
 
 def layer():
