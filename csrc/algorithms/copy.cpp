@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdlib>
 #include <optional>
+#include <span>
 #include <utility>
 
 namespace fastconv {
@@ -24,11 +25,22 @@ struct LoopNest {
       insert({destination.size[axis], source.stride[axis], destination.stride[axis]});
     }
     merge();
+    if (loops[0].source_stride != 1) follow_source();
+  }
+
+  // The innermost loop takes only a few elements from each cache line of the source. The loops that
+  // take the others must come next, while those lines are still in L1.
+  void follow_source() {
+    const auto outer = std::span(loops).first(count).subspan(1);
     // The kernel transposes when the source is contiguous along its second axis.
-    for (int index = 2; index < count && loops[0].source_stride != 1; ++index) {
-      if (loops[index].source_stride != 1) continue;
-      std::rotate(loops.begin() + 1, loops.begin() + index, loops.begin() + index + 1);
-      break;
+    const auto dense = std::ranges::find(outer, 1, &Loop::source_stride);
+    if (dense != outer.end()) {
+      std::rotate(outer.begin(), dense, dense + 1);
+      return;
+    }
+    auto next = outer.begin();
+    for (auto loop = outer.begin(); loop != outer.end(); ++loop) {
+      if (loop->source_stride < loops[0].source_stride) std::rotate(next++, loop, loop + 1);
     }
   }
 
