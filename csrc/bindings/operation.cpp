@@ -41,8 +41,10 @@ BoundOperation make_operation(const Convolution& convolution, const std::string&
 
 // The operands come in the order of the public functions. The core takes the three tensors of the
 // forward convolution, whichever of them it computes.
+// `packing` is optional, since pybind11 takes a microsecond to turn None into a null pointer.
 void run(const BoundOperation& self, const py::array& first, const py::array& second,
-         const py::array& result, const std::optional<py::array>& bias, const Packing* packing) {
+         const py::array& result, const std::optional<py::array>& bias,
+         std::optional<const Packing*> packing) {
   self.check_runnable();
   const Convolution& convolution = self.convolution;
   const auto tensor = [&](Role role, const py::array& array) {
@@ -53,7 +55,8 @@ void run(const BoundOperation& self, const py::array& first, const py::array& se
   const Operands operands{tensor(Role::kInput, forward ? first : (to_filter ? second : result)),
                           tensor(Role::kFilter, to_filter ? result : second),
                           tensor(Role::kOutput, forward ? result : first),
-                          bias ? bias_from(*bias, convolution) : nullptr, packing};
+                          bias ? bias_from(*bias, convolution) : nullptr,
+                          packing.value_or(nullptr)};
   run_unlocked([&](Team::InterruptCheck check) { self.operation.run(operands, check); });
 }
 
