@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fastconv
+from fastconv.compat._shared.padding import padded_copy
 from support.checks import assert_equal, assert_sums, check_exact
 from support.layers import (
     DTYPES,
@@ -182,3 +183,15 @@ def test_axes_that_the_filter_does_not_touch(border):
         arrays = small_integers(layer)
         got = run(layer, name, arrays, FORMATS[1], hold=hold, algorithm=algorithm)
         assert_equal(got, expected(layer, name, arrays).astype(np.float32), str(layer))
+
+
+@pytest.mark.parametrize(
+    ("mode", "wanted"),
+    [
+        ("wrap", [2, 0, 1, 2, 0, 1, 2, 0, 1, 2, 0]),
+        ("reflect", [1, 2, 1, 0, 1, 2, 1, 0, 1, 2, 1]),
+        ("symmetric", [0, 0, 1, 2, 2, 1, 0, 0, 1, 2, 2]),
+    ],
+)
+def test_fronts_keep_the_period_in_long_uneven_padding(mode, wanted):
+    assert padded_copy(np.arange(3), [(7, 1)], mode).tolist() == wanted

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from support.reference import repeated_positions
+
 MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
 
 
@@ -53,7 +55,7 @@ def plain_dense(x, weights, places, mode, value):
             only = [width if other == axis else (0, 0) for other in range(x.ndim)]
             padded = np.pad(padded, only, constant_values=value)
         else:
-            padded = padded.take(np.pad(np.arange(x.shape[axis]), width, mode), axis)
+            padded = padded.take(repeated_positions(x.shape[axis], width, mode), axis)
     total = np.zeros(x.shape)
     for tap in np.argwhere(weights):
         window = [slice(None)] * x.ndim

@@ -19,6 +19,15 @@ def pads(name, length, kernel, stride, dilation):
     return {"valid": (0, 0), "full": (reach, reach), "causal": (reach, 0)}[name]
 
 
+def repeated_positions(length, pad, mode):
+    """The element that each position of a padded axis holds.
+
+    The `np.pad` of older NumPys is right for long padding only if both sides have the same.
+    """
+    most = max(pad)
+    return np.pad(np.arange(length), most, mode)[most - pad[0] : most + length + pad[1]]
+
+
 def forward(layer, x, w):
     x, w = _wide(x), _wide(w)
     padded = _padded(layer, x)
@@ -35,12 +44,8 @@ def backprop_input(layer, dy, w):
         terms = _matrices(layer, w[tap]).swapaxes(1, 2) @ _grouped(layer, dy)
         dx[window] += terms.reshape(dx[window].shape)
     if layer.padding_mode != "constant":
-        sources = (
-            np.pad(np.arange(n), pad, layer.padding_mode)
-            for pad, n in zip(layer.pads, layer.size, strict=True)
-        )
         folded = np.zeros(layer.x_shape, dx.dtype)
-        np.add.at(folded, (..., *np.ix_(*sources)), dx)
+        np.add.at(folded, _sources(layer), dx)
         return folded
     inner = (slice(pad[0], pad[0] + n) for pad, n in zip(layer.pads, layer.size, strict=True))
     return dx[(..., *inner)]
@@ -72,8 +77,14 @@ def _wide(array):
 
 
 def _padded(layer, x):
-    constant = {"constant_values": layer.padding_value} if layer.padding_value else {}
-    return np.pad(x, [(0, 0), (0, 0), *layer.pads], layer.padding_mode, **constant)
+    if layer.padding_mode != "constant":
+        return x[_sources(layer)]
+    return np.pad(x, [(0, 0), (0, 0), *layer.pads], constant_values=layer.padding_value or 0)
+
+
+def _sources(layer):
+    axes = zip(layer.size, layer.pads, strict=True)
+    return (..., *np.ix_(*(repeated_positions(n, pad, layer.padding_mode) for n, pad in axes)))
 
 
 def _windows(layer):

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..._inner import Array, Problem, Shape
 from .._shared.extras import needs_extra
+from .._shared.padding import padded_copy
 from ._tiles import margins
 
 with needs_extra("dask"):
@@ -73,7 +74,7 @@ def _margins_of(problem: Problem) -> Iterator[_Margin]:
         # The padding repeats only elements near the ends, so those between need not be listed.
         near = min(max(pads) + 1, length)
         ends = np.r_[:near, max(length - near, near) : length]
-        padded = np.pad(ends, pads, problem.padding_mode)  # type: ignore[call-overload]
+        padded = padded_copy(ends, [pads], problem.padding_mode)
         yield _Margin(first_axis + index, padded[: pads[0]], padded[pads[0] + len(ends) :])
 
 

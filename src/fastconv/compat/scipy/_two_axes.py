@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ... import conv
 from ..._inner import Array, DType, Pairs, as_array, choice, is_numpys_own, native, plain, show
 from .._shared.operands import flipped
+from .._shared.padding import padded_copy
 from ._arguments import check_one_covers
 
 _MODES = ("full", "same", "valid")
@@ -97,7 +98,7 @@ def _correlate(image: Array, kernel: Array, pads: Pairs, boundary: str, fill: An
     if image.dtype.char in "gG":
         # No vector unit has long doubles, and a cast would drop the digits they were chosen for.
         constant = {"constant_values": fill} if boundary == "constant" else {}
-        padded = np.pad(image, pads, boundary, **constant)  # type: ignore[call-overload]
+        padded = padded_copy(image, pads, boundary, **constant)
         sums: Array = np.einsum(
             "ijkl,kl->ij", sliding_window_view(padded, kernel.shape), kernel, order="C"
         )
