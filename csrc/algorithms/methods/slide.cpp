@@ -4,12 +4,12 @@
 //   pixel_slide    lanes are the pixels of a row; slides down
 #include <algorithm>
 #include <cstddef>
-#include <cstring>
 #include <optional>
 #include <string>
 
 #include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"
+#include "algorithms/methods/sliding_method.hpp"
 #include "algorithms/window.hpp"
 
 namespace fastconv {
@@ -25,12 +25,10 @@ struct Orientation {
   AxisOrder output_order;
 };
 
-class SlideMethod final : public Method, public GradientMethod {
+class SlideMethod final : public SlidingMethod {
  public:
   constexpr SlideMethod(const MethodTraits& own_traits, const Orientation& orientation)
-      : Method(own_traits), orientation_(orientation) {}
-
-  const GradientMethod* gradient() const override { return this; }
+      : SlidingMethod(own_traits), orientation_(orientation) {}
 
   std::optional<std::string> objection(const Scenario& scenario) const override {
     if (orientation_.lanes != kGroup || scenario.correlation.filter.size[kChannel] <= 1) return {};
@@ -64,10 +62,6 @@ class SlideMethod final : public Method, public GradientMethod {
   Layout filter_layout(const Context& context, const Extents& size) const override {
     return lay_out(context.type, size, orientation_.filter_order,
                    {.multiple = planar() ? 1 : context.lanes()});
-  }
-
-  Layout sums_layout(const Context& context, const Extents& size) const override {
-    return filter_layout(context, size);
   }
 
   bool accepts(const Context& context, const Tensor& output) const override {
@@ -109,23 +103,12 @@ class SlideMethod final : public Method, public GradientMethod {
     return true;
   }
 
-  bool add_gradient(const Context& context, const Correlation& part, bool first) const override {
-    Scratch scratch;
-    // The kernel adds line by line, so each box starts from zero to keep that chain short.
-    const Layout sums = sums_layout(context, part.filter.size);
-    Correlation staged = part;
-    if (!first) staged.filter = sums.in(scratch);
-    std::memset(staged.filter.memory, 0, sums.bytes());
-    if (!reads_gradient_in_place(context, part)) {
-      staged.output = output_layout(context, part.output.size).in(scratch);
-      copy(context.table, staged.output, part.output);
-    }
+  void add_staged_gradient(const Context& context, Correlation part,
+                           Scratch& scratch) const override {
     const Window window = window_for(context, part, scratch);
-    for_each_slide(staged, window, [&](const Slide& slide, Index, Index) {
+    for_each_slide(part, window, [&](const Slide& slide, Index, Index) {
       run_kernel(context, slide, context.kernels().slide_gradient);
     });
-    if (!first) context.add(part.filter.memory, staged.filter.memory, sums.elements);
-    return true;
   }
 
   Work work(const Context& context, const Correlation& part) const override {
@@ -201,7 +184,7 @@ class SlideMethod final : public Method, public GradientMethod {
   }
 
   // A narrow group reads its part of each pixel many times, which only a skewed copy keeps in L1.
-  bool reads_gradient_in_place(const Context& context, const Correlation& part) const {
+  bool reads_gradient_in_place(const Context& context, const Correlation& part) const override {
     return part.output.type == context.type && accepts(context, part.output) &&
            (orientation_.lanes != kChannel || part.taps() == 1);
   }

@@ -3,12 +3,12 @@
 // of type or layout takes a copy.
 #include <algorithm>
 #include <cstddef>
-#include <cstring>
 #include <optional>
 #include <string>
 
 #include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"
+#include "algorithms/methods/sliding_method.hpp"
 #include "algorithms/methods/stencil/tables.hpp"
 #include "algorithms/methods/stencil/work.hpp"
 
@@ -75,15 +75,13 @@ Correlation oriented(Correlation part, bool turn) {
   return part;
 }
 
-class StencilMethod final : public Method, public GradientMethod {
+class StencilMethod final : public SlidingMethod {
  public:
   // It takes the phases of an input gradient together, so they share one copy of each image.
   constexpr StencilMethod()
-      : Method({.name = "stencil",
-                .description = "a sliding filter with whole groups in the vector lanes",
-                .scatters = true}) {}
-
-  const GradientMethod* gradient() const override { return this; }
+      : SlidingMethod({.name = "stencil",
+                       .description = "a sliding filter with whole groups in the vector lanes",
+                       .scatters = true}) {}
 
   std::optional<std::string> objection(const Scenario& scenario) const override {
     // A copy of one output's window then takes at most 4 MiB.
@@ -135,10 +133,6 @@ class StencilMethod final : public Method, public GradientMethod {
     return layout;
   }
 
-  Layout sums_layout(const Context& context, const Extents& size) const override {
-    return filter_layout(context, size);
-  }
-
   bool accepts(const Context& context, const Tensor& output) const override {
     return context.schedule.tile[kGroup] == 1 ? output.contiguous_along(kChannel)
                                               : has_channels_together(output);
@@ -169,22 +163,11 @@ class StencilMethod final : public Method, public GradientMethod {
     return true;
   }
 
-  bool add_gradient(const Context& context, const Correlation& part, bool first) const override {
-    Scratch scratch;
-    // The kernel adds tile by tile, so each box starts from zero to keep that chain short.
-    const Layout sums = sums_layout(context, part.filter.size);
-    Correlation staged = part;
-    if (!first) staged.filter = sums.in(scratch);
-    std::memset(staged.filter.memory, 0, sums.bytes());
-    if (!reads_gradient_in_place(context, part)) {
-      staged.output = output_layout(context, part.output.size).in(scratch);
-      copy(context.table, staged.output, part.output);
-    }
-    stage_input(context, staged, scratch);
-    run_stencil(context, oriented(staged, gradient_slides_down(part)),
+  void add_staged_gradient(const Context& context, Correlation part,
+                           Scratch& scratch) const override {
+    stage_input(context, part, scratch);
+    run_stencil(context, oriented(part, gradient_slides_down(part)),
                 {kernels_of(context).add_gradient});
-    if (!first) context.add(part.filter.memory, staged.filter.memory, sums.elements);
-    return true;
   }
 
   Work work(const Context& context, const Correlation& part) const override {
@@ -232,7 +215,7 @@ class StencilMethod final : public Method, public GradientMethod {
            (context.schedule.tile[kGroup] == 1 || has_channels_together(part.input));
   }
 
-  bool reads_gradient_in_place(const Context& context, const Correlation& part) const {
+  bool reads_gradient_in_place(const Context& context, const Correlation& part) const override {
     return part.output.type == context.type && accepts(context, part.output);
   }
 
