@@ -44,6 +44,23 @@ FASTCONV_INLINE void finish_tile(const Gemm& gemm, Index row, Index column,
   });
 }
 
+// Adds one term to each sum of a tile, and steps to the next.
+template <typename T, int Rows, int Vectors>
+FASTCONV_INLINE void add_term(Vector<T> (&sums)[Rows][Vectors], const T* (&a)[Rows], Index& k,
+                              const T*& b, Index a_step, Index b_step) {
+  Vector<T> b_row[Vectors];
+  FASTCONV_UNROLL
+  for (int j = 0; j < Vectors; ++j) b_row[j] = load(b + j * kLanes<T>);
+  FASTCONV_UNROLL
+  for (int i = 0; i < Rows; ++i) {
+    const T a_value = a[i][k];
+    FASTCONV_UNROLL
+    for (int j = 0; j < Vectors; ++j) sums[i][j] = add_lane_product(sums[i][j], a_value, b_row[j]);
+  }
+  k = opaque(k + a_step);
+  b = opaque(b + b_step);
+}
+
 // Adds four terms to each sum of a tile, whose factors lie side by side in each row of `a`. NEON
 // multiplies by any lane of a vector, so one load of a row serves a vector's worth of terms. The
 // sums, the rows and one vector of `b` at a time take 24 + 6 + 1 of its registers.
@@ -82,8 +99,7 @@ struct TileBand {
 template <typename T, int Rows, int Vectors>
 class EarlierChains {
  public:
-  FASTCONV_INLINE EarlierChains(const Gemm& gemm, Vector<T>* totals)
-      : gemm_(gemm), totals_(totals), room_(gemm.longest_chain) {}
+  FASTCONV_INLINE explicit EarlierChains(Vector<T>* totals) : totals_(totals) {}
 
   // How many of the wanted terms the present chain takes.
   FASTCONV_INLINE Index take(Index wanted, Vector<T> (&sums)[Rows][Vectors]) {
@@ -97,7 +113,7 @@ class EarlierChains {
         sums[index / Vectors][index % Vectors] = Vector<T>{};
       }
       any_ = true;
-      room_ = gemm_.longest_chain;
+      room_ = kLongestChain;
     }
     const Index taken = smaller(wanted, room_);
     room_ -= taken;
@@ -114,9 +130,8 @@ class EarlierChains {
   }
 
  private:
-  const Gemm& gemm_;
   Vector<T>* totals_;
-  Index room_;
+  Index room_ = kLongestChain;
   bool any_ = false;
 };
 
@@ -135,25 +150,10 @@ void multiply_tiles(const Gemm& gemm, const TileBand& band) {
     for (int index = 0; index < Rows * Vectors; ++index) {
       sums[index / Vectors][index % Vectors] = Vector<T>{};
     }
-    EarlierChains<T, Rows, Vectors> chains(gemm, totals);
+    EarlierChains<T, Rows, Vectors> chains(totals);
     for (Index segment = 0; segment < gemm.segments; ++segment) {
       const T* b = static_cast<const T*>(gemm.b) + gemm.b_segments[segment] + column;
       Index k = gemm.a_segments[segment];
-      const auto step = [&]() __attribute__((always_inline)) {
-        Vector<T> b_row[Vectors];
-        FASTCONV_UNROLL
-        for (int j = 0; j < Vectors; ++j) b_row[j] = load(b + j * kLanes<T>);
-        FASTCONV_UNROLL
-        for (int i = 0; i < Rows; ++i) {
-          const T a_value = a[i][k];
-          FASTCONV_UNROLL
-          for (int j = 0; j < Vectors; ++j) {
-            sums[i][j] = add_lane_product(sums[i][j], a_value, b_row[j]);
-          }
-        }
-        k = opaque(k + a_step);
-        b = opaque(b + b_step);
-      };
       for (Index left = gemm.depth; left > 0;) {
         Index remaining = chains.take(left, sums);
         left -= remaining;
@@ -163,10 +163,10 @@ void multiply_tiles(const Gemm& gemm, const TileBand& band) {
         if constexpr (kIsFloating<T> && Rows >= 4) {
           for (; remaining >= 4; remaining -= 4) {
             FASTCONV_UNROLL
-            for (int index = 0; index < 4; ++index) step();
+            for (int index = 0; index < 4; ++index) add_term(sums, a, k, b, a_step, b_step);
           }
         }
-        for (; remaining > 0; --remaining) step();
+        for (; remaining > 0; --remaining) add_term(sums, a, k, b, a_step, b_step);
       }
     }
     chains.add_to(sums);
@@ -260,7 +260,7 @@ FASTCONV_INLINE void for_each_band(const Gemm& gemm, Index vectors, const Multip
 template <typename T>
 void gemm(const Gemm& gemm) {
   assert(gemm.rows > 0 && gemm.columns > 0 && gemm.segments >= 0 && gemm.depth >= 0);
-  assert(gemm.longest_chain > 0 && (gemm.a_ahead == 0 || gemm.segments > 0));
+  assert(gemm.a_ahead == 0 || gemm.segments > 0);
   const bool ragged = gemm.columns % kLanes<T> != 0;
   const Index vectors = (gemm.columns + kLanes<T> - 1) / kLanes<T>;
   Index last = vectors % kTileVectors;

@@ -58,7 +58,6 @@ struct Gemm {
   Index c_ahead;
   // How much of each row of a to fetch a band ahead, when a comes straight from memory.
   Index a_ahead;
-  Index longest_chain = kLongestChain;
 };
 
 // Some lags of a correlation:

@@ -50,21 +50,6 @@ void multiply_stack(const PointProduct& product, TileStack& stack) {
     for (Index segment = 0; segment < product.segments; ++segment) {
       const T* b = static_cast<const T*>(product.b) + product.b_segments[segment] + stack.column;
       Index k = product.a_segments[segment];
-      const auto step = [&]() __attribute__((always_inline)) {
-        Vector<T> b_row[Vectors];
-        FASTCONV_UNROLL
-        for (int j = 0; j < Vectors; ++j) b_row[j] = load(b + j * kLanes<T>);
-        FASTCONV_UNROLL
-        for (int i = 0; i < Rows; ++i) {
-          const T a_value = a[i][k];
-          FASTCONV_UNROLL
-          for (int j = 0; j < Vectors; ++j) {
-            sums[i][j] = add_lane_product(sums[i][j], a_value, b_row[j]);
-          }
-        }
-        k = opaque(k + a_step);
-        b = opaque(b + b_step);
-      };
       Index remaining = product.depth;
       if constexpr (kIsNeon) {
         for (; a_step == 1 && remaining >= 4; remaining -= 4) {
@@ -75,9 +60,9 @@ void multiply_stack(const PointProduct& product, TileStack& stack) {
       for (; remaining >= 4; remaining -= 4) {
         if (fetch != last_fetch) fetch_stretch(*fetch++);
         FASTCONV_UNROLL
-        for (int index = 0; index < 4; ++index) step();
+        for (int index = 0; index < 4; ++index) add_term(sums, a, k, b, a_step, b_step);
       }
-      for (; remaining > 0; --remaining) step();
+      for (; remaining > 0; --remaining) add_term(sums, a, k, b, a_step, b_step);
     }
     T* const corner = static_cast<T*>(product.c) + stack.column;
     const Index* const c_rows = opaque(product.c_rows + row);
