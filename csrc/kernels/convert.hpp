@@ -16,14 +16,6 @@ using HalfWords = Vector<std::uint16_t, Lanes>;
 template <int Lanes>
 using Floats = Vector<float, Lanes>;
 
-template <typename To, typename From>
-FASTCONV_INLINE To same_bits(From value) {
-  static_assert(sizeof(To) == sizeof(From));
-  To result;
-  __builtin_memcpy(&result, &value, sizeof result);
-  return result;
-}
-
 // The difference between the exponent biases of float32 and float16, in float32's exponent field.
 constexpr std::uint32_t kExponentShift = (127 - 15) << 23;
 constexpr std::uint32_t kInfinityBits = 0x7F800000;

@@ -46,9 +46,7 @@ class Copier {
  private:
   using V = Vector<T>;
   using Lanes = Sequence<kLanes<T>>;
-  // Shuffles are cheap within 128 bits, so a transposition treats a vector as several
-  // subvectors of that size.
-  static constexpr int kSubvector = 16 / sizeof(T);
+  static constexpr int kSubvector = kSubvectorLanes<T>;
 
   static bool is_few(Index channels) { return channels >= 2 && channels <= kMostZipped; }
 
@@ -206,22 +204,6 @@ class Copier {
     });
   }
 
-  template <int Count, int... Lane>
-  static FASTCONV_INLINE Vector<T, 2 * Count> join(Vector<T, Count> low, Vector<T, Count> high,
-                                                   std::integer_sequence<int, Lane...>) {
-#if defined(__AVX2__)
-    if constexpr (sizeof low == 16) {
-      return same_bits<Vector<T, 2 * Count>>(
-          _mm256_set_m128(same_bits<__m128>(high), same_bits<__m128>(low)));
-    }
-#endif
-#if __has_builtin(__builtin_shufflevector)
-    return __builtin_shufflevector(low, high, Lane..., (Count + Lane)...);
-#else
-    return Vector<T, 2 * Count>{low[Lane]..., high[Lane]...};
-#endif
-  }
-
   // Builds a vector from subvectors that lie `step` apart.
   template <int Count = kLanes<T>>
   static FASTCONV_INLINE Vector<T, Count> load_subvectors(const From* source, Index step) {
@@ -229,17 +211,10 @@ class Copier {
       return load_as<T, kSubvector>(source);
     } else {
       constexpr int kHalf = Count / 2;
-      return join<kHalf>(load_subvectors<kHalf>(source, step),
-                         load_subvectors<kHalf>(source + kHalf / kSubvector * step, step),
-                         Sequence<kHalf>{});
+      return joined<T, kHalf>(load_subvectors<kHalf>(source, step),
+                              load_subvectors<kHalf>(source + kHalf / kSubvector * step, step),
+                              Sequence<kHalf>{});
     }
-  }
-
-  // Within each subvector, alternates the lanes of one half of `first` with those of `second`.
-  template <int Half, int... Lane>
-  static FASTCONV_INLINE V interleave(V first, V second, std::integer_sequence<int, Lane...>) {
-    return shuffle<(Lane / kSubvector * kSubvector + Half * kSubvector / 2 + Lane % kSubvector / 2 +
-                    Lane % 2 * kLanes<T>)...>(first, second);
   }
 
   // Turns a subvector of each of kLanes source rows into kSubvector vectors.
@@ -255,8 +230,8 @@ class Copier {
       V mixed[kSubvector];
       FASTCONV_UNROLL
       for (int row = 0; row < kSubvector / 2; ++row) {
-        mixed[2 * row] = interleave<0>(rows[row], rows[row + kSubvector / 2], Lanes{});
-        mixed[2 * row + 1] = interleave<1>(rows[row], rows[row + kSubvector / 2], Lanes{});
+        mixed[2 * row] = zip_subvectors<T, 0>(rows[row], rows[row + kSubvector / 2], Lanes{});
+        mixed[2 * row + 1] = zip_subvectors<T, 1>(rows[row], rows[row + kSubvector / 2], Lanes{});
       }
       FASTCONV_UNROLL
       for (int row = 0; row < kSubvector; ++row) rows[row] = mixed[row];

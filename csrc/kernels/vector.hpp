@@ -143,6 +143,14 @@ FASTCONV_INLINE V in_register(V value) {
   return value;
 }
 
+template <typename To, typename From>
+FASTCONV_INLINE To same_bits(From value) {
+  static_assert(sizeof(To) == sizeof(From));
+  To result;
+  __builtin_memcpy(&result, &value, sizeof result);
+  return result;
+}
+
 // Hides where an index or a pointer came from. One that steps through an unrolled loop then stays
 // in one register; otherwise the compiler keeps a copy for each use, and spills them.
 template <typename Value>

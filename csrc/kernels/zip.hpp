@@ -1,4 +1,4 @@
-// Shuffles between a few interleaved channels and a vector of each. Each takes the sequence of its
+// Shuffles that join, interleave and separate vectors. Each takes the sequence of an operand's
 // lanes as its last argument.
 #pragma once
 
@@ -6,6 +6,43 @@
 
 namespace fastconv {
 namespace {
+
+// Shuffles are cheap within 128 bits, and between whole subvectors of that size.
+template <typename T>
+constexpr int kSubvectorLanes = 16 / sizeof(T);
+
+template <typename T, int Count, int... Lane>
+FASTCONV_INLINE Vector<T, 2 * Count> joined(Vector<T, Count> low, Vector<T, Count> high,
+                                            std::integer_sequence<int, Lane...>) {
+#if defined(__AVX2__)
+  if constexpr (sizeof low == 16) {
+    return same_bits<Vector<T, 2 * Count>>(
+        _mm256_set_m128(same_bits<__m128>(high), same_bits<__m128>(low)));
+  }
+#endif
+#if __has_builtin(__builtin_shufflevector)
+  return __builtin_shufflevector(low, high, Lane..., (Count + Lane)...);
+#else
+  return Vector<T, 2 * Count>{low[Lane]..., high[Lane]...};
+#endif
+}
+
+// Interleaves the lower or upper halves of each subvector.
+template <typename T, int Half, int... Lane>
+FASTCONV_INLINE Vector<T> zip_subvectors(Vector<T> first, Vector<T> second,
+                                         std::integer_sequence<int, Lane...>) {
+  constexpr int kSize = kSubvectorLanes<T>;
+  return shuffle<(Lane / kSize * kSize + Half * kSize / 2 + Lane % kSize / 2 +
+                  Lane % 2 * kLanes<T>)...>(first, second);
+}
+
+// The even or odd subvectors of the first, and then those of the second.
+template <typename T, int Parity, int... Lane>
+FASTCONV_INLINE Vector<T> unzip_subvectors(Vector<T> first, Vector<T> second,
+                                           std::integer_sequence<int, Lane...>) {
+  constexpr int kSize = kSubvectorLanes<T>;
+  return shuffle<((2 * (Lane / kSize) + Parity) * kSize + Lane % kSize)...>(first, second);
+}
 
 // Fills each lane from one of several vectors, with a shuffle for each vector after the first.
 // Source counts through the lanes of all the vectors.

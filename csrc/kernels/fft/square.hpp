@@ -4,30 +4,10 @@
 
 #include "kernels/fft/butterflies.hpp"
 #include "kernels/fft/kernels.hpp"
+#include "kernels/zip.hpp"
 
 namespace fastconv {
 namespace {
-
-// Shuffles are cheap within 128 bits, and between whole subvectors of that size.
-template <typename T>
-constexpr int kSubvectorLanes = 16 / sizeof(T);
-
-// Interleaves the lower or upper halves of each subvector.
-template <typename T, int Half, int... Lane>
-FASTCONV_INLINE Vector<T> zip_subvectors(Vector<T> first, Vector<T> second,
-                                         std::integer_sequence<int, Lane...>) {
-  constexpr int kSize = kSubvectorLanes<T>;
-  return shuffle<(Lane / kSize * kSize + Half * kSize / 2 + Lane % kSize / 2 +
-                  Lane % 2 * kLanes<T>)...>(first, second);
-}
-
-// The even or odd subvectors of the first, and then those of the second.
-template <typename T, int Parity, int... Lane>
-FASTCONV_INLINE Vector<T> unzip_subvectors(Vector<T> first, Vector<T> second,
-                                           std::integer_sequence<int, Lane...>) {
-  constexpr int kSize = kSubvectorLanes<T>;
-  return shuffle<((2 * (Lane / kSize) + Parity) * kSize + Lane % kSize)...>(first, second);
-}
 
 // Trades one bit of a row's number for a bit of a lane's number.
 template <int Bit, typename T>

@@ -4,6 +4,7 @@
 
 #include "kernels/sweep/elements.hpp"
 #include "kernels/sweep/sums.hpp"
+#include "kernels/zip.hpp"
 
 namespace fastconv {
 namespace {
@@ -41,17 +42,6 @@ FASTCONV_INLINE Vector<T> leeway(Vector<T> sum) {
   return absolute<T>((size + rounder) - rounder - size);
 }
 
-template <typename Half, int... Lane>
-FASTCONV_INLINE Vector<std::int32_t> joined(Half low, Half high,
-                                            std::integer_sequence<int, Lane...>) {
-#if __has_builtin(__builtin_shufflevector)
-  return __builtin_shufflevector(low, high, Lane...);
-#else
-  constexpr int kHalf = sizeof...(Lane) / 2;
-  return Vector<std::int32_t>{(Lane < kHalf ? low : high)[Lane % kHalf]...};
-#endif
-}
-
 template <typename T>
 FASTCONV_INLINE Vector<T> ordered_sum(const Lines& lines, const OrderedSum& sum, Index line,
                                       Index column) {
@@ -84,7 +74,8 @@ FASTCONV_INLINE Vector<T> ordered_sum(const Lines& lines, const OrderedSum& sum,
     // Rounding to float32 could reach the next whole number, so truncation comes first.
     const Vector<std::int32_t, kWide> whole[] = {cast<std::int32_t, double, kWide>(totals[0]),
                                                  cast<std::int32_t, double, kWide>(totals[1])};
-    return cast<T, std::int32_t, kLanes<T>>(joined(whole[0], whole[1], Sequence<kLanes<T>>{}));
+    return cast<T, std::int32_t, kLanes<T>>(
+        joined<std::int32_t, kWide>(whole[0], whole[1], Sequence<kWide>{}));
   }
 }
 
