@@ -138,6 +138,11 @@ Window WindowCopy::make(const KernelTable& table, Scratch& scratch, Constant con
   return window;
 }
 
+Window window_of(const Context& context, const Correlation& part, WindowFormat format,
+                 bool in_place, Scratch& scratch) {
+  return in_place ? window_in_place(part) : WindowCopy(part, format).make(context.table, scratch);
+}
+
 void WindowCopy::count(const Context& context, Work& work, bool in_place) const {
   const auto bytes = static_cast<double>(elements_ * element_bytes(run_.type));
   work.add_scratch(bytes);

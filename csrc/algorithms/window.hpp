@@ -55,4 +55,8 @@ class WindowCopy {
   Index elements_ = 0;
 };
 
+// The caller's array if it is to be read in place, and else a copy in the given format.
+Window window_of(const Context& context, const Correlation& part, WindowFormat format,
+                 bool in_place, Scratch& scratch);
+
 }  // namespace fastconv

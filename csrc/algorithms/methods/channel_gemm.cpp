@@ -132,10 +132,8 @@ class IndirectGemm final : public Method {
   bool compute(const Context& context, const Step& step) const override {
     const Correlation& part = step.part;
     Scratch scratch;
-    const Window window =
-        reads_in_place(context, part)
-            ? window_in_place(part)
-            : WindowCopy(part, WindowFormat::kInterleaved).make(context.table, scratch);
+    const Window window = window_of(context, part, WindowFormat::kInterleaved,
+                                    reads_in_place(context, part), scratch);
     Region whole;
     for (const Axis axis : kPlanar) {
       whole.outputs[axis] = {0, part.output.size[axis]};

@@ -52,10 +52,8 @@ class GemmGradient final : public GradientMethod {
 
   bool add_gradient(const Context& context, const Correlation& part, bool first) const override {
     Scratch scratch;
-    const Window window = reads_input_in_place(context, part)
-                              ? window_in_place(part)
-                              : WindowCopy(part, format_for(part, is_planar(part.input)))
-                                    .make(context.table, scratch);
+    const Window window = window_of(context, part, format_for(part, is_planar(part.input)),
+                                    reads_input_in_place(context, part), scratch);
     Tensor input = window.first_tap;
     Tensor gradient = part.output;
     if (!reads_gradient_in_place(context, gradient)) {

@@ -94,9 +94,7 @@ class RowSlide final : public Method {
     const Correlation& part = step.part;
     Scratch scratch;
     const Window window =
-        reads_in_place(context, part)
-            ? window_in_place(part)
-            : WindowCopy(part, WindowFormat::kPlanar).make(context.table, scratch);
+        window_of(context, part, WindowFormat::kPlanar, reads_in_place(context, part), scratch);
     const Tensor& input = window.first_tap;
     const Tensor& output = part.output;
 
@@ -110,14 +108,12 @@ class RowSlide final : public Method {
     list_runs(RowRuns(context, part), part.filter.size, window, scratch, slide);
 
     for (Index index = 0; index < step.filter.count(); ++index) {
-      const auto block = step.filter[index];
-      // The kernel only reads the weights.
-      const Tensor filter =
-          filter_layout(context, block.size).at(const_cast<std::byte*>(block.data));
-      for (Index group = 0; group < block.size[kGroup]; ++group) {
+      const Tensor filter = step.filter.tensor(index);
+      const Range outputs = step.filter.outputs(index);
+      for (Index group = 0; group < filter.size[kGroup]; ++group) {
         slide.input = input.address(group * input.stride[kGroup]);
-        for (Index member = 0; member < block.outputs.count; ++member) {
-          const Index channel = block.outputs.first + member;
+        for (Index member = 0; member < outputs.count; ++member) {
+          const Index channel = outputs.first + member;
           slide.output =
               output.address(group * output.stride[kGroup] + channel * output.stride[kChannel]);
           slide.weights =

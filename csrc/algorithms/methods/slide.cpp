@@ -82,17 +82,16 @@ class SlideMethod final : public SlidingMethod {
     Scratch scratch;
     const Window window = window_for(context, step.part, scratch);
     for (Index index = 0; index < step.filter.count(); ++index) {
-      const auto block = step.filter[index];
+      const Range outputs = step.filter.outputs(index);
       Correlation share = step.part;
-      share.output.narrow(kChannel, block.outputs);
-      // The kernel only reads the weights in this direction.
-      share.filter = filter_layout(context, block.size).at(const_cast<std::byte*>(block.data));
+      share.output.narrow(kChannel, outputs);
+      share.filter = step.filter.tensor(index);
       Scratch bias_memory;
       std::byte* biases =
           planar() ? nullptr
                    : bias_memory.bytes(context.bytes(share.output.size[orientation_.lanes]));
       for_each_slide(share, window, [&](Slide& slide, Index group, Index channel) {
-        channel += block.outputs.first;
+        channel += outputs.first;
         slide.epilogue = planar()
                              ? step.epilogue_at(group, channel)
                              : step.epilogue_in_lanes(context, group, channel,
@@ -190,8 +189,7 @@ class SlideMethod final : public SlidingMethod {
   }
 
   Window window_for(const Context& context, const Correlation& part, Scratch& scratch) const {
-    if (reads_in_place(context, part)) return window_in_place(part);
-    return WindowCopy(part, orientation_.window).make(context.table, scratch);
+    return window_of(context, part, orientation_.window, reads_in_place(context, part), scratch);
   }
 
   // Taps a period apart form a run if each reads what the one before it reads for the next output.

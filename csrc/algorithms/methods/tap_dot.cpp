@@ -47,9 +47,7 @@ class DotProducts {
   template <typename Epilogues>
   void compute(const Epilogues& epilogue_at) const {
     Scratch scratch;
-    const Window window =
-        in_place_ ? window_in_place(part_)
-                  : WindowCopy(part_, WindowFormat::kPlanar).make(context_.table, scratch);
+    const Window window = window_of(context_, part_, WindowFormat::kPlanar, in_place_, scratch);
     const Tensor& input = window.first_tap;
     const Tensor& results = part_.filter;
     Tensor weights = part_.output;

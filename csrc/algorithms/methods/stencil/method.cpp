@@ -147,13 +147,12 @@ class StencilMethod final : public SlidingMethod {
     Correlation part = step.part;
     stage_input(context, part, scratch);
     for (Index index = 0; index < step.filter.count(); ++index) {
-      const auto block = step.filter[index];
+      const Range outputs = step.filter.outputs(index);
       Correlation share = part;
-      share.output.narrow(kChannel, block.outputs);
-      // The kernel only reads the weights in this direction.
-      share.filter = filter_layout(context, block.size).at(const_cast<std::byte*>(block.data));
-      const StencilCall call{kernels_of(context).correlate,
-                             step.epilogue_at(0, block.outputs.first), step.bias_group_stride};
+      share.output.narrow(kChannel, outputs);
+      share.filter = step.filter.tensor(index);
+      const StencilCall call{kernels_of(context).correlate, step.epilogue_at(0, outputs.first),
+                             step.bias_group_stride};
       for (Index number = 0; number < phase_count(share); ++number) {
         const Correlation plain = phase(share, number);
         if (plain.output.empty()) continue;
