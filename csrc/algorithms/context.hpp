@@ -38,6 +38,8 @@ struct Context {
   const Method& method() const { return *schedule.method; }
   const Kernels& kernels() const { return table.by_type[static_cast<int>(type)]; }
   Index lanes() const { return kernels().lanes; }
+  // A GEMM tile is more than two vectors wide only with 32 registers.
+  bool has_many_registers() const { return kernels().tile_columns > 2 * lanes(); }
   Index bytes(Index elements) const { return elements * element_bytes(type); }
 
   void add(std::byte* destination, const std::byte* source, Index elements) const {

@@ -55,4 +55,13 @@ Extents channel_tile_granule(const Context& context) {
   return granule;
 }
 
+Layout whole_vector_image(const Context& context, const Extents& size) {
+  return lay_out(context.type, size, kInterleaved, {.multiple = context.lanes(), .skewed_axes = 2});
+}
+
+Layout whole_vector_filter(const Context& context, const Extents& size) {
+  return lay_out(context.type, size, {kGroup, kChannel, kDepth, kHeight, kWidth, kFilterOutput},
+                 {.multiple = context.lanes(), .skewed_axes = 1});
+}
+
 }  // namespace fastconv

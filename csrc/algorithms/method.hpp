@@ -154,4 +154,9 @@ Extents granule_of(const Scenario& scenario, const Schedule& schedule);
 // The granule of the methods that have output channels along a register tile.
 Extents channel_tile_granule(const Context& context);
 
+// Layouts for such methods, with the channels innermost and rounded up to whole vectors. A filter
+// has its output channels there.
+Layout whole_vector_image(const Context& context, const Extents& size);
+Layout whole_vector_filter(const Context& context, const Extents& size);
+
 }  // namespace fastconv

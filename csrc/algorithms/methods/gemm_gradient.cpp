@@ -22,10 +22,6 @@ bool is_planar(const Tensor& input) {
   return std::abs(input.stride[kChannel]) > std::abs(input.stride[kWidth]);
 }
 
-Layout gradient_layout(const Context& context, const Extents& size) {
-  return lay_out(context.type, size, kInterleaved, {.multiple = context.lanes(), .skewed_axes = 2});
-}
-
 // A copy spreads pixels that would crowd into a few sets of the cache. Otherwise it is only a cost.
 bool is_spread(const Context& context, const Tensor& images) {
   const Index pixel = images.stride[kWidth];
@@ -46,8 +42,7 @@ class GemmGradient final : public GradientMethod {
   Extents granule(const Context& context) const override { return channel_tile_granule(context); }
 
   Layout sums_layout(const Context& context, const Extents& size) const override {
-    return lay_out(context.type, size, {kGroup, kChannel, kDepth, kHeight, kWidth, kFilterOutput},
-                   {.multiple = context.lanes(), .skewed_axes = 1});
+    return whole_vector_filter(context, size);
   }
 
   bool add_gradient(const Context& context, const Correlation& part, bool first) const override {
@@ -57,7 +52,7 @@ class GemmGradient final : public GradientMethod {
     Tensor input = window.first_tap;
     Tensor gradient = part.output;
     if (!reads_gradient_in_place(context, gradient)) {
-      gradient = gradient_layout(context, part.output.size).in(scratch);
+      gradient = whole_vector_image(context, part.output.size).in(scratch);
       copy(context.table, gradient, part.output);
     }
     const Tensor& sums = part.filter;
@@ -98,7 +93,7 @@ class GemmGradient final : public GradientMethod {
     const Extents& size = part.filter.size;
     const Index rows = product(size, kReductionAxes);
     const Index depth = part.taps() == 1 ? part.pixels() : part.output.size[kWidth];
-    const Layout gradient = gradient_layout(context, part.output.size);
+    const Layout gradient = whole_vector_image(context, part.output.size);
     Work work;
     WindowCopy(part, format_for(part, is_planar(part.input)))
         .count(context, work, reads_input_in_place(context, part));

@@ -118,8 +118,7 @@ class DotProducts {
 
  private:
   LagTile largest_tile() const {
-    const bool many_registers = context_.kernels().tile_columns > 2 * context_.lanes();
-    const LagTile tile = many_registers ? kLargeLagTile : kSmallLagTile;
+    const LagTile tile = context_.has_many_registers() ? kLargeLagTile : kSmallLagTile;
     return {tile.rows, is_integer(context_.type) ? 1 : tile.columns};
   }
 

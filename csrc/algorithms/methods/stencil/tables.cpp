@@ -148,13 +148,11 @@ void list_streams(const Correlation& part, std::span<StencilStream> streams, Ste
 }  // namespace
 
 Index next_stencil_tile(const Context& context, Index left) {
-  // A GEMM tile is more than two vectors wide only with 32 registers.
-  const bool has_long_tiles = context.kernels().tile_columns > 2 * context.lanes();
   // A filter as light as 3x3 waits for memory, which keeps up 10% better with short tiles.
   const bool is_streaming =
       context.schedule.fetch_ahead && product(context.schedule.chunk, kReductionAxes) <= 9;
   // Fifteen or sixteen positions are better off as two short tiles.
-  if (has_long_tiles && !is_streaming &&
+  if (context.has_many_registers() && !is_streaming &&
       (left == kLongStencilTile || left > 2 * kShortStencilTile)) {
     return kLongStencilTile;
   }

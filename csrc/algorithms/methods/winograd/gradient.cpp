@@ -73,7 +73,7 @@ class WinogradGradient final : public GradientMethod {
   Index input_granule(Index output_granule) const override { return output_granule; }
 
   Layout sums_layout(const Context& context, const Extents& size) const override {
-    return winograd_filter_layout(context, size);
+    return whole_vector_filter(context, size);
   }
 
   bool add_gradient(const Context& context, const Correlation& part, bool first) const override {
@@ -81,11 +81,10 @@ class WinogradGradient final : public GradientMethod {
     const Extents& size = part.filter.size;
     Scratch scratch;
     const Window window = tiling.window(scratch);
-    const Tensor image =
-        has_whole_vectors(context, part.output, kChannel)
-            ? part.output
-            : padded_copy(context, winograd_image_layout(context, part.output.size), part.output,
-                          scratch);
+    const Tensor image = has_whole_vectors(context, part.output, kChannel)
+                             ? part.output
+                             : padded_copy(context, whole_vector_image(context, part.output.size),
+                                           part.output, scratch);
     const Index band = band_channels(context, tiling, size);
     std::array operands = {tiling.input_points(),
                            gradient_points(context, tiling, size[kFilterOutput]),
@@ -119,7 +118,7 @@ class WinogradGradient final : public GradientMethod {
   Work gradient_work(const Context& context, const Correlation& part) const override {
     const WinogradTiling tiling(context, part);
     const Extents& size = part.filter.size;
-    const Layout image = winograd_image_layout(context, part.output.size);
+    const Layout image = whole_vector_image(context, part.output.size);
     const Index band = band_channels(context, tiling, size);
     const Points sums = band_points(context, tiling, band, size[kFilterOutput]);
     const auto gradient_bytes =

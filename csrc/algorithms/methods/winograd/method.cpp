@@ -39,7 +39,7 @@ void evaluate_slice(const Context& context, const WinogradTiling& tiling, const 
   if (has_whole_vectors(context, slice, kFilterOutput))
     return tiling.evaluate_filter(slice, result);
   Scratch scratch;
-  const Layout layout = winograd_filter_layout(context, slice.size);
+  const Layout layout = whole_vector_filter(context, slice.size);
   tiling.evaluate_filter(padded_copy(context, layout, slice, scratch), result);
 }
 
@@ -205,7 +205,7 @@ class Winograd final : public Method {
   Extents granule(const Context& context) const override { return channel_tile_granule(context); }
 
   Layout filter_layout(const Context& context, const Extents& size) const override {
-    return winograd_filter_layout(context, size);
+    return whole_vector_filter(context, size);
   }
 
   Index packed_bytes(const Context& context, const Correlation& part) const override {
@@ -259,7 +259,7 @@ class Winograd final : public Method {
   }
 
   Layout output_layout(const Context& context, const Extents& size) const override {
-    return winograd_image_layout(context, size);
+    return whole_vector_image(context, size);
   }
 
   bool compute(const Context& context, const Step& step) const override {

@@ -54,7 +54,7 @@ double SpoiledTiles::scratch_bytes(const Context& context, const WinogradTiling&
   Extents few = size;
   few[kChannel] = std::min(size[kChannel], kChannelsAtOnce);
   return static_cast<double>(tiling.tiles() * (size[kChannel] + size[kFilterOutput])) +
-         static_cast<double>(winograd_filter_layout(context, few).bytes());
+         static_cast<double>(whole_vector_filter(context, few).bytes());
 }
 
 // A NaN or an infinity spoils a whole row or a whole column of its point's sums. So it shows in the
@@ -118,7 +118,7 @@ void SpoiledTiles::add_directly(Correlation part, const bool* input_flags,
                                 const bool* output_flags) const {
   const Tensor sums = part.filter;
   Scratch scratch;
-  part.filter = winograd_filter_layout(context_, sums.size).in(scratch);
+  part.filter = whole_vector_filter(context_, sums.size).in(scratch);
   gemm_gradient().add_gradient(context_, part, true);
 
   // Both have the same strides, and the taps of a channel are evenly spaced.

@@ -314,15 +314,6 @@ double WinogradTiling::transform_moves(Index spatial_size) const {
          per_element * static_cast<double>(spatial_size);
 }
 
-Layout winograd_image_layout(const Context& context, const Extents& size) {
-  return lay_out(context.type, size, kInterleaved, {.multiple = context.lanes(), .skewed_axes = 2});
-}
-
-Layout winograd_filter_layout(const Context& context, const Extents& size) {
-  return lay_out(context.type, size, {kGroup, kChannel, kDepth, kHeight, kWidth, kFilterOutput},
-                 {.multiple = context.lanes(), .skewed_axes = 1});
-}
-
 Tensor padded_copy(const Context& context, const Layout& layout, const Tensor& source,
                    Scratch& scratch) {
   const Tensor result = layout.in(scratch);

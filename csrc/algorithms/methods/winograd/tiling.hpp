@@ -116,11 +116,8 @@ inline bool has_whole_vectors(const Context& context, const Tensor& tensor, Axis
          tensor.size[channel_axis] % context.lanes() == 0;
 }
 
-// The layouts that stand in otherwise.
-Layout winograd_image_layout(const Context& context, const Extents& size);
-Layout winograd_filter_layout(const Context& context, const Extents& size);
-
-// A copy in such a layout. Spare lanes are zeroed, since a stale NaN there would start a repair.
+// A copy in a layout of whole vectors, which stands in otherwise. Spare lanes are zeroed, since a
+// stale NaN there would start a repair.
 Tensor padded_copy(const Context& context, const Layout& layout, const Tensor& source,
                    Scratch& scratch);
 
