@@ -227,8 +227,9 @@ class Driver {
   void sum_chunks(const Sums& sums) {
     const Correlation& part = sums.part;
     const Range all{0, chunks_of(part, schedule_).count()};
-    if (all.count <= chunks_per_series(schedule_, sums.part))
+    if (all.count <= chunks_per_series(schedule_, sums.part)) {
       return sum_series(sums, all, call_.activation);
+    }
     const Layout layout = method_.output_layout(context_, part.output.size);
     sum_tree(sums, all, layout);
     // An activation would hide an infinity that the repair has to find.

@@ -64,8 +64,9 @@ Tensor tensor_from(const py::array& array, const Convolution& convolution, Role 
 }
 
 const std::byte* bias_from(const py::array& array, const Convolution& convolution) {
-  if (convolution.pass == Pass::kBackpropFilter)
+  if (convolution.pass == Pass::kBackpropFilter) {
     throw py::value_error("a filter gradient takes no bias");
+  }
   check_aligned(array);
   if (type_of(array.dtype()) != accumulator_type(convolution.type) ||
       is_complex(array) != (convolution.is_complex != std::array<bool, 3>{})) {

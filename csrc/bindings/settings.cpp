@@ -65,8 +65,9 @@ double fma_loop(Index iterations, int threads) {
   std::atomic<double> operations = 0;
   const KernelTable& table = kernel_table(chosen_instruction_set());
   checked_threads(threads, 1);
-  if (iterations < 0 || iterations > Index{1} << 32)
+  if (iterations < 0 || iterations > Index{1} << 32) {
     throw py::value_error("iterations must be from 0 to 2^32");
+  }
   run_unlocked([&](Team::InterruptCheck) {
     Team(threads).for_each(threads, [&](Index) { operations.store(table.fma_loop(iterations)); });
   });

@@ -86,10 +86,12 @@ std::span<const double> values_of(const Weights& weights) {
 Span checked_span(Index axis, Index length, Index before, const Image& image) {
   const Index rank = std::ssize(image.size);
   if (axis < 0 || axis >= rank) throw py::value_error("a filter's axis is out of range");
-  if (length < 1 || length > kFarthest)
+  if (length < 1 || length > kFarthest) {
     throw py::value_error("a filter must have from 1 to 2**53 taps");
-  if (before < 0 || before >= length)
+  }
+  if (before < 0 || before >= length) {
     throw py::value_error("a filter must stand on one of its taps");
+  }
   return {static_cast<int>(axis), length, before};
 }
 

@@ -246,8 +246,9 @@ class Copier {
   // for the source measured no gain.
   static FASTCONV_INLINE void fetch_next_rows(To* rows, Index step, Index column) {
     if (column * sizeof(To) % kCacheLineBytes != 0) return;
-    for (int row = kSubvector; row < 2 * kSubvector; ++row)
+    for (int row = kSubvector; row < 2 * kSubvector; ++row) {
       __builtin_prefetch(rows + row * step + column, 1);
+    }
   }
 
   // The side whose rows lie far apart is walked a few rows at a time, from end to end, which is

@@ -47,8 +47,9 @@ void dot_tile(const Gemm& gemm, Index row, Index column) {
 
   Vector<T, 1> results[kDotRows * Columns];
   FASTCONV_UNROLL
-  for (int index = 0; index < kDotRows * Columns; ++index)
+  for (int index = 0; index < kDotRows * Columns; ++index) {
     results[index][0] = sum_of_lanes<T>(sums[index]);
+  }
   const Epilogue epilogue = gemm.epilogue;
   for (int i = 0; i < kDotRows && row + i < gemm.rows; ++i) {
     T* const c = static_cast<T*>(gemm.c) + gemm.c_rows[row + i] + column;

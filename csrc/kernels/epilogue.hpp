@@ -18,8 +18,9 @@ FASTCONV_INLINE T ceiling_of(Activation activation) {
 template <typename V>
 FASTCONV_INLINE V clamp(V value, V ceiling) {
 #if defined(__AVX2__) && FASTCONV_VECTOR_BYTES == 32
-  if constexpr (__is_same(V, Vector<float>))
+  if constexpr (__is_same(V, Vector<float>)) {
     return _mm256_min_ps(ceiling, _mm256_max_ps(V{}, value));
+  }
 #endif
   value = value < V{} ? V{} : value;
   return ceiling < value ? ceiling : value;

@@ -233,8 +233,9 @@ template <typename T>
 void fetch_rows(const Gemm& gemm, Index first, Index end) {
   const T* a = static_cast<const T*>(gemm.a) + gemm.a_segments[gemm.segments - 1];
   for (Index row = first; row < smaller(end, gemm.rows); ++row) {
-    for (Index k = 0; k < gemm.a_ahead; k += kCacheLineBytes / sizeof(T))
+    for (Index k = 0; k < gemm.a_ahead; k += kCacheLineBytes / sizeof(T)) {
       __builtin_prefetch(a + gemm.a_rows[row] + k, 0, 2);
+    }
   }
 }
 

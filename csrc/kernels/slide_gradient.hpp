@@ -45,8 +45,9 @@ class TapSums {
     Vector<T> gradients[Positions];
     gradients_.seek(gradient_);
     FASTCONV_UNROLL
-    for (int position = 0; position < Positions; ++position)
+    for (int position = 0; position < Positions; ++position) {
       gradients[position] = gradients_.read(position);
+    }
     inputs_.seek(input_);
     for_each_product<Positions, Taps>(inputs_, [&](int position, int tap, Vector<T> value) {
       Vector<T>& sum = sums_[position % kChains * Taps + tap];
@@ -84,8 +85,9 @@ void add_run_gradient(const Slide& arguments, const TapRun& run, Index first_lin
   }
   if constexpr (Share == Shared::kWeights) {
     FASTCONV_UNROLL
-    for (int tap = 0; tap < Taps; ++tap)
+    for (int tap = 0; tap < Taps; ++tap) {
       weights[tap * slide.weight_step] += sum_of_lanes<T>(totals[tap]);
+    }
   }
 }
 

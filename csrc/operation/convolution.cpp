@@ -21,8 +21,9 @@ void check_ranks(const Convolution& convolution) {
                              &convolution.dilation, &convolution.padding_before}) {
     agree = agree && values->size() == rank;
   }
-  if (!agree)
+  if (!agree) {
     throw std::invalid_argument("the geometry needs one to three axes, the same throughout");
+  }
   std::vector<Index> axes(rank + 2);
   std::iota(axes.begin(), axes.end(), 0);
   if (!std::ranges::is_permutation(axes, convolution.filter_axes)) {

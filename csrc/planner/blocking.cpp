@@ -31,14 +31,16 @@ class Search {
         granule_(granule_of(scenario, schedule)),
         space_(task_space(scenario.correlation, schedule)),
         pixels_are_fixed_(pixels_are_fixed) {
-    for (const Axis axis : kSpatialAxes)
+    for (const Axis axis : kSpatialAxes) {
       space_[axis] = ceil_divide(space_[axis], schedule.lattice[axis]);
+    }
 
     Schedule candidate = schedule;
     candidate.block[kGroup] = space_[kGroup];
     candidate.block[kChannel] = space_[kChannel];
-    if (scenario.is_filter_gradient)
+    if (scenario.is_filter_gradient) {
       candidate.chunk[kChannel] = scenario.correlation.filter.size[kChannel];
+    }
     do {
       const double cycles = try_pixel_blocks(with_filter_block(candidate));
       if (cycles > kHopeless * best_cycles_ && !leaves_threads_idle(best_)) break;

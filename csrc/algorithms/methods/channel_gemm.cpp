@@ -100,9 +100,10 @@ class IndirectGemm final : public Method {
   Extents granule(const Context& context) const override { return channel_tile_granule(context); }
 
   Layout filter_layout(const Context& context, const Extents& size) const override {
-    if (dots_)
+    if (dots_) {
       return lay_out(context.type, size, {kGroup, kFilterOutput, kDepth, kHeight, kWidth, kChannel},
                      {.skewed_axes = 4});
+    }
     return lay_out(context.type, size, {kGroup, kDepth, kHeight, kWidth, kChannel, kFilterOutput},
                    {.multiple = context.lanes(), .skewed_axes = 1});
   }
@@ -242,8 +243,9 @@ class IndirectGemm final : public Method {
       // next tile's output. Fetching the next task's input does not. On longer rows than this, the
       // hardware prefetcher takes over.
       constexpr Index kLongestFetch = 256;
-      if (input.memory == step.part.input.memory)
+      if (input.memory == step.part.input.memory) {
         gemm.a_ahead = std::min(gemm.depth, kLongestFetch);
+      }
     }
     gemm.a_step = 1;
     gemm.b_step = filter.stride[dots_ ? kFilterOutput : kChannel];

@@ -101,8 +101,9 @@ class GemmGradient final : public GradientMethod {
     Work other;
     WindowCopy(part, format_for(part, !is_planar(part.input))).count(context, other, true);
     work.scratch_bytes = std::max(work.scratch_bytes, other.scratch_bytes);
-    if (!reads_gradient_in_place(context, part.output))
+    if (!reads_gradient_in_place(context, part.output)) {
       work.add_copy(context, gradient.tensor, part.output);
+    }
     work.add_scratch(static_cast<double>(gradient.bytes()));
     work.hot_bytes += static_cast<double>(gradient.bytes());
     work.add_table(2 * static_cast<double>(rows));

@@ -114,8 +114,9 @@ void order_passes(std::vector<Filter>& passes, const Image& result) {
            (&pass == passes.data() || pass.spans[0].axis != passes[0].spans[0].axis);
   };
   if (passes.size() < kWindowAxes || !is_floating(result.type) ||
-      !std::ranges::all_of(passes, commutes))
+      !std::ranges::all_of(passes, commutes)) {
     return;
+  }
   const auto stride = [&](const Filter& pass) {
     return std::abs(result.stride[pass.spans[0].axis]);
   };

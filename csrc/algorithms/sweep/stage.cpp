@@ -44,8 +44,9 @@ Stage::Stage(const Filter& filter, const Plan& plan, const Rounding& rounding)
   chains_.push_back({0, 0});
   form_ == Form::kDifferences ? arrange_differences() : arrange_in_runs();
   chains_.push_back({std::ssize(runs_), std::ssize(weights_)});
-  if (plan.precision.type == Element::kFloat32)
+  if (plan.precision.type == Element::kFloat32) {
     float_weights_.assign(weights_.begin(), weights_.end());
+  }
   if (rounding.tolerance != 0) arrange_in_order();
 }
 

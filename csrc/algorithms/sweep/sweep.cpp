@@ -138,8 +138,9 @@ class Task {
     first[line_axis == kRows ? kSlices : kRows] += other;
     const Index bytes = bytes_of((is_last ? sweep_.call.input : sweep_.call.output).type);
     const auto* start = reinterpret_cast<const char*>(is_last ? input_ : output_);
-    for (const Role role : {kSlices, kRows, kColumns})
+    for (const Role role : {kSlices, kRows, kColumns}) {
       start += first[role] * (plan_.axes[role].*stride) * bytes;
+    }
     return {start, plan_.axes[line_axis].*stride * bytes, bytes};
   }
 

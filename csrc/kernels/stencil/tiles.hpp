@@ -79,8 +79,9 @@ class Tile {
         sum = add_product(sum, value, outputs_[position]);
       });
       FASTCONV_UNROLL
-      for (int place = kChains * Taps - 1; place >= Taps; --place)
+      for (int place = kChains * Taps - 1; place >= Taps; --place) {
         sums[place - Taps] += sums[place];
+      }
       FASTCONV_UNROLL
       for (int tap = 0; tap < Taps; ++tap) {
         T* const weight = run.weights + tap * run.weight_step;

@@ -58,8 +58,9 @@ void box_across_lines(const Lines& given_lines, const BoxMean& box) {
   assert(box.size >= 1);
   for_each_group<T, 4>(lines.width, [&]<int Vectors>(Index column) {
     const T* input = static_cast<const T*>(lines.input) + column;
-    for (Index line = 0; line < lines.count; ++line)
+    for (Index line = 0; line < lines.count; ++line) {
       fetch_ahead<T, Vectors>(lines.ahead, line, column);
+    }
     sum_windows<Vectors>(
         box.size, lines.count, [&](Index line) { return input + lines.input_lines[line]; },
         static_cast<T*>(lines.output) + column, lines.output_stride, mean);

@@ -223,8 +223,9 @@ void load_rows(const Copy& copy) {
 template <typename T, typename Stored>
 void load_elements(const Copy& copy) {
   const bool transposes = copy.source_stride[0] != 1 && copy.source_stride[1] == 1;
-  if (!transposes || copy.size[0] < kLanes<T> || copy.size[1] < kLanes<T>)
+  if (!transposes || copy.size[0] < kLanes<T> || copy.size[1] < kLanes<T>) {
     return load_rows<T, Stored>(copy);
+  }
   constexpr Index kSide = 32;  // A tile of doubles takes 8 KiB of L1.
   alignas(kCacheLineBytes) T tile[kSide * kSide];
   const Index* from = copy.source_stride;

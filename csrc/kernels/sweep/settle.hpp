@@ -92,11 +92,13 @@ FASTCONV_INLINE Vector<T> settled(const Lines& lines, const OrderedSum& sum, Ind
   // Two more inputs show most windows of a noisy image not to be flat.
   Vector<T> spread =
       absolute<T>(input(sum.run_count / 2) - level) + absolute<T>(input(sum.run_count - 1) - level);
-  if (!any_lane((margins < zero ? spread : broadcast<T>(1)) == zero))
+  if (!any_lane((margins < zero ? spread : broadcast<T>(1)) == zero)) {
     return ordered_sum<T>(lines, sum, line, column);
+  }
   for (Index tap = 1; tap < sum.run_count; ++tap) spread += absolute<T>(input(tap) - level);
-  if (any_lane((margins < zero ? spread : zero) != zero))
+  if (any_lane((margins < zero ? spread : zero) != zero)) {
     fast = ordered_sum<T>(lines, sum, line, column);
+  }
   return spread == zero ? level : fast;
 }
 
@@ -126,8 +128,9 @@ FASTCONV_INLINE bool store_if_flat(const Lines& lines, const OrderedSum& sum, In
   for (int vector = 1; vector < Vectors; ++vector) changes[0] |= changes[vector];
   if (any_lane(changes[0] != 0)) return false;
   FASTCONV_UNROLL
-  for (int vector = 0; vector < Vectors; ++vector)
+  for (int vector = 0; vector < Vectors; ++vector) {
     store(output + vector * kLanes<T>, levels[vector]);
+  }
   return true;
 }
 
@@ -148,15 +151,18 @@ void settle(const Lines& given_lines, const OrderedSum& given_sum) {
         const Vector<T> next = leeway<T>(load(output + first + vector * kLanes<T>));
         least = next < least ? next : least;
       }
-      if (!any_lane(least < tolerance)) [[likely]]
+      if (!any_lane(least < tolerance)) [[likely]] {
         return;
-      if (sum.keeps_flat && store_if_flat<T, Vectors>(lines, sum, line, first, output + first))
+      }
+      if (sum.keeps_flat && store_if_flat<T, Vectors>(lines, sum, line, first, output + first)) {
         return;
+      }
       for (Index column = first; column < first + Vectors * kLanes<T>; column += kLanes<T>) {
         const Vector<T> fast = load(output + column);
         const Vector<T> margins = leeway<T>(fast) - tolerance;
-        if (any_lane(margins < Vector<T>{}))
+        if (any_lane(margins < Vector<T>{})) {
           store(output + column, settled<T>(lines, sum, line, column, fast, margins));
+        }
       }
     });
   }

@@ -70,8 +70,9 @@ class Slider {
                                         const T* weights) {
     V values[Vectors];
     FASTCONV_UNROLL
-    for (int vector = 0; vector < Vectors; ++vector)
+    for (int vector = 0; vector < Vectors; ++vector) {
       values[vector] = load(input + vector * kLanes<T>);
+    }
     FASTCONV_UNROLL
     for (int tap = 0; tap < Count; ++tap) {
       const V weight = broadcast(weights[tap]);
@@ -86,8 +87,9 @@ class Slider {
   static FASTCONV_INLINE void add_groups(V (&partial)[kGroup][Vectors], const T* column,
                                          const Taps& taps) {
     FASTCONV_UNROLL
-    for (int index = 0; index < kGroup * Vectors; ++index)
+    for (int index = 0; index < kGroup * Vectors; ++index) {
       partial[index / Vectors][index % Vectors] = V{};
+    }
     const T* weights = taps.weights;
     for (const LineRun* run = taps.first; run != taps.end; ++run) {
       const T* input = column + taps.lines[run->line] + run->offset;
@@ -126,8 +128,9 @@ void sliding_sum(const Lines& lines, const SlidingSum& sum) {
     for (Index line = 0; line < lines.count; ++line) {
       Slider<T, Step>::run(lines, sum, line, 0, whole);
       // The last vector overlaps its neighbour rather than the end.
-      if (whole < lines.width)
+      if (whole < lines.width) {
         Slider<T, Step>::run(lines, sum, line, lines.width - kLanes<T>, lines.width);
+      }
     }
   });
 }

@@ -146,16 +146,18 @@ void weighted_differences(const Lines& given_lines, const WeightedSum& given_sum
     fetch_ahead<T, Vectors>(lines.ahead, line, column);
     T* output = static_cast<T*>(lines.output) + line * lines.output_stride + column;
     FASTCONV_UNROLL
-    for (int vector = 0; vector < Vectors; ++vector)
+    for (int vector = 0; vector < Vectors; ++vector) {
       store(output + vector * kLanes<T>, sums[vector]);
+    }
   };
   // Neighbouring lines take turns, since they share most of their inputs while those are in L1.
   for (Index first = 0; first < lines.count; first += kTileLines) {
     const Index end = smaller(first + kTileLines, lines.count);
     for_each_group<T, 8>(lines.width,
                          [&]<int Vectors>(Index column) __attribute__((always_inline)) {
-                           for (Index line = first; line < end; ++line)
+                           for (Index line = first; line < end; ++line) {
                              tile.template operator()<Vectors>(line, column);
+                           }
                          });
   }
 }

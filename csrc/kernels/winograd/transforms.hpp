@@ -192,8 +192,9 @@ FASTCONV_INLINE Vector<T> finish_row(const Epilogue& epilogue, T* const* address
                                      Vector<T> (&values)[Columns]) {
   const auto for_each_sum = [&](const auto& body) __attribute__((always_inline)) {
     FASTCONV_UNROLL
-    for (int column = 0; column < Columns; ++column)
+    for (int column = 0; column < Columns; ++column) {
       body(values[column], addresses[column] + channel);
+    }
   };
   const Vector<T> residue = zeros_if_finite<T>(values);
   finish<T, kLanes<T>, Infinities::kMark>(epilogue, for_each_sum,
@@ -221,8 +222,9 @@ bool from_points(const Transform& transform) {
         Vector<T> result[Rows];
         const T* point = points + channel + column * stride;
         FASTCONV_UNROLL
-        for (int row = 0; row < kPointRows; ++row)
+        for (int row = 0; row < kPointRows; ++row) {
           source[row] = in_register(load(point + row * kPointColumns * stride));
+        }
         apply_rule<Combine, T, Rows>(source, result);
         FASTCONV_UNROLL
         for (int row = 0; row < Rows; ++row) halfway[row][column] = result[row];

@@ -80,12 +80,14 @@ int current_cpu() { return sched_getcpu(); }
 
 void leave_current_cpu(int wanted_cpus) {
   cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < wanted_cpus)
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < wanted_cpus) {
     return;
+  }
   cpu_set_t others = allowed;
   CPU_CLR(current_cpu(), &others);
-  if (sched_setaffinity(0, sizeof others, &others) == 0)
+  if (sched_setaffinity(0, sizeof others, &others) == 0) {
     sched_setaffinity(0, sizeof allowed, &allowed);
+  }
 }
 
 std::vector<int> cpus_behind_openmp_pin() {

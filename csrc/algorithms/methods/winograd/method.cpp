@@ -36,8 +36,9 @@ bool sums_can_replace_input(const Context& context, const WinogradTiling& tiling
 // Transforms one slice of one group of a filter.
 void evaluate_slice(const Context& context, const WinogradTiling& tiling, const Tensor& slice,
                     const Points& result) {
-  if (has_whole_vectors(context, slice, kFilterOutput))
+  if (has_whole_vectors(context, slice, kFilterOutput)) {
     return tiling.evaluate_filter(slice, result);
+  }
   Scratch scratch;
   const Layout layout = whole_vector_filter(context, slice.size);
   tiling.evaluate_filter(padded_copy(context, layout, slice, scratch), result);
