@@ -4,9 +4,18 @@ usage: python -m fastconv.run [--report] script.py [args]
        python -m fastconv.run [--report] -m module [args]
 
   --report  at exit, print the calls that fastconv took and declined to standard error
+
+Example:
+    >>> import subprocess, sys
+    >>> code = "import numpy as np; np.convolve(np.ones(100_000), np.ones(50))"
+    >>> program = ["-m", "timeit", "-n1", "-r1", code]
+    >>> command = [sys.executable, "-m", "fastconv.run", "--report", *program]
+    >>> print(subprocess.run(command, capture_output=True, text=True).stderr, end="")
+    fastconv           taken   seconds  declined
+    numpy.convolve         1 ...         0
 """
 
 if __name__ == "__main__":
     from ._accelerate.runner import main
 
-    main(__doc__ or "")
+    main(usage=(__doc__ or "").partition("\nExample:")[0])

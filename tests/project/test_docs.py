@@ -40,14 +40,17 @@ def test_a_docstring_has_an_example_and_names_its_errors(name):
     assert ("Raises:" in public.__doc__) == takes_arguments
 
 
-@pytest.mark.parametrize("name", ["fastconv", "fastconv._accelerate.switch:Switch"])
-def test_the_examples_of_the_package_and_of_a_switch(name):
+@pytest.mark.parametrize("name", ["fastconv", "fastconv.run", "fastconv._accelerate.switch:Switch"])
+def test_the_examples_of_the_package_the_runner_and_a_switch(name):
     run_session(pkgutil.resolve_name(name).__doc__, name)
 
 
 @pytest.mark.parametrize("name", list(public_modules(fastconv.compat)))
 def test_the_examples_of_a_front(name):
-    run_docstrings(importlib.import_module(name))
+    front = importlib.import_module(name)
+    run_docstrings(front)
+    callables = filter(callable, map(vars(front).get, front.__all__))
+    assert [public for public in callables if ">>>" not in public.__doc__] == []
 
 
 @pytest.mark.parametrize("name", ["numpy", "scipy.signal", "scipy.ndimage"])

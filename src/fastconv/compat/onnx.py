@@ -73,14 +73,36 @@ class _Operator(OpRun):  # type: ignore[misc]
 
 
 class Conv(_Operator):
-    """ONNX's `Conv`."""
+    """ONNX's `Conv`.
+
+    Example:
+        >>> import numpy as np
+        >>> from onnx.helper import make_node
+        >>> from onnx.reference import ReferenceEvaluator
+        >>> from fastconv.compat.onnx import Conv
+        >>> node = make_node("Conv", ["x", "w"], ["y"], pads=[1, 0])
+        >>> operands = {"x": np.array([[[1.0, 2.0, 3.0]]]), "w": np.array([[[1.0, 10.0]]])}
+        >>> ReferenceEvaluator(node, new_ops=[Conv]).run(None, operands)
+        [array([[[10., 21., 32.]]])]
+    """
 
     def _compute(self, *inputs: Any, **attributes: Any) -> Array:
         return _conv(*inputs, **attributes)
 
 
 class ConvInteger(_Operator):
-    """ONNX's `ConvInteger`."""
+    """ONNX's `ConvInteger`.
+
+    Example:
+        >>> import numpy as np
+        >>> from onnx.helper import make_node
+        >>> from onnx.reference import ReferenceEvaluator
+        >>> from fastconv.compat.onnx import ConvInteger
+        >>> node = make_node("ConvInteger", ["x", "w"], ["y"])
+        >>> operands = {"x": np.uint8([[[100, 200, 250]]]), "w": np.uint8([[[1, 10]]])}
+        >>> ReferenceEvaluator(node, new_ops=[ConvInteger]).run(None, operands)[0].tolist()
+        [[[2100, 2700]]]
+    """
 
     def _compute(
         self,
@@ -97,7 +119,18 @@ class ConvInteger(_Operator):
 
 
 class ConvTranspose(_Operator):
-    """ONNX's `ConvTranspose`."""
+    """ONNX's `ConvTranspose`.
+
+    Example:
+        >>> import numpy as np
+        >>> from onnx.helper import make_node
+        >>> from onnx.reference import ReferenceEvaluator
+        >>> from fastconv.compat.onnx import ConvTranspose
+        >>> node = make_node("ConvTranspose", ["x", "w"], ["y"], strides=[2])
+        >>> operands = {"x": np.array([[[1.0, 2.0]]]), "w": np.array([[[1.0, 10.0]]])}
+        >>> ReferenceEvaluator(node, new_ops=[ConvTranspose]).run(None, operands)
+        [array([[[ 1., 10.,  2., 20.]]])]
+    """
 
     def _compute(
         self,
@@ -140,7 +173,18 @@ class ConvTranspose(_Operator):
 
 
 class Col2Im(_Operator):
-    """ONNX's `Col2Im`."""
+    """ONNX's `Col2Im`.
+
+    Example:
+        >>> import numpy as np
+        >>> from onnx.helper import make_node
+        >>> from onnx.reference import ReferenceEvaluator
+        >>> from fastconv.compat.onnx import Col2Im
+        >>> node = make_node("Col2Im", ["x", "image", "block"], ["y"])
+        >>> operands = {"x": np.ones((1, 2, 3)), "image": np.array([4]), "block": np.array([2])}
+        >>> ReferenceEvaluator(node, new_ops=[Col2Im]).run(None, operands)
+        [array([[[1., 2., 2., 1.]]])]
+    """
 
     def _compute(
         self,

@@ -163,7 +163,14 @@ def conv_transpose3d(
     groups: SupportsIndex = 1,
     dilation: Integers = 1,
 ) -> Array:
-    """The transpose of `conv3d`; `weight` is `(in, out // groups, D, H, W)`."""
+    """The transpose of `conv3d`; `weight` is `(in, out // groups, D, H, W)`.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import torch as F
+        >>> F.conv_transpose3d(np.ones((2, 8, 4, 5, 5)), np.ones((8, 3, 2, 2, 2)), stride=2).shape
+        (2, 3, 8, 10, 10)
+    """
     options = _options(3, stride, padding, dilation, groups, output_padding)
     return _layer(conv_transpose, 3, input, weight, bias, options)
 
@@ -177,7 +184,13 @@ def conv1d_input(
     dilation: Integers = 1,
     groups: SupportsIndex = 1,
 ) -> Array:
-    """The gradient of `conv1d` with respect to its input."""
+    """The gradient of `conv1d` with respect to its input.
+
+    Example:
+        >>> from fastconv.compat import torch as F
+        >>> F.conv1d_input((1, 1, 3), [[[1, 10]]], [[[1, 1]]]).tolist()
+        [[[1, 11, 10]]]
+    """
     options = _options(1, stride, padding, dilation, groups)
     return _input_gradient(1, input_size, weight, grad_output, options)
 
@@ -211,7 +224,15 @@ def conv3d_input(
     dilation: Integers = 1,
     groups: SupportsIndex = 1,
 ) -> Array:
-    """The gradient of `conv3d` with respect to its input."""
+    """The gradient of `conv3d` with respect to its input.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import torch as F
+        >>> w, dy = np.ones((8, 3, 1, 3, 3)), np.ones((2, 8, 4, 7, 7))
+        >>> F.conv3d_input((2, 3, 4, 9, 9), w, dy).shape
+        (2, 3, 4, 9, 9)
+    """
     options = _options(3, stride, padding, dilation, groups)
     return _input_gradient(3, input_size, weight, grad_output, options)
 
@@ -225,7 +246,13 @@ def conv1d_weight(
     dilation: Integers = 1,
     groups: SupportsIndex = 1,
 ) -> Array:
-    """The gradient of `conv1d` with respect to its weight."""
+    """The gradient of `conv1d` with respect to its weight.
+
+    Example:
+        >>> from fastconv.compat import torch as F
+        >>> F.conv1d_weight([[[1, 2, 3]]], (1, 1, 2), [[[1, 1]]]).tolist()
+        [[[3, 5]]]
+    """
     options = _options(1, stride, padding, dilation, groups)
     return _weight_gradient(1, input, weight_size, grad_output, options)
 
@@ -259,7 +286,15 @@ def conv3d_weight(
     dilation: Integers = 1,
     groups: SupportsIndex = 1,
 ) -> Array:
-    """The gradient of `conv3d` with respect to its weight."""
+    """The gradient of `conv3d` with respect to its weight.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import torch as F
+        >>> x, dy = np.ones((2, 3, 4, 9, 9)), np.ones((2, 8, 4, 7, 7))
+        >>> F.conv3d_weight(x, (8, 3, 1, 3, 3), dy).shape
+        (8, 3, 1, 3, 3)
+    """
     options = _options(3, stride, padding, dilation, groups)
     return _weight_gradient(3, input, weight_size, grad_output, options)
 

@@ -47,7 +47,15 @@ def depthwise_conv2d_native(
     dilations: Integers | None = (1, 1, 1, 1),
     name: str | None = None,
 ) -> Array:
-    """`depthwise_conv2d` under the name of TensorFlow's kernel."""
+    """`depthwise_conv2d` under the name of TensorFlow's kernel.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import tf as nn
+        >>> x, w = np.ones((1, 9, 9, 3)), np.ones((3, 3, 3, 2))
+        >>> nn.depthwise_conv2d_native(x, w, [1, 2, 2, 1], "SAME").shape
+        (1, 5, 5, 6)
+    """
     options = translate(2, strides, padding, data_format, dilations)
     x, w = options.data(input, "input"), weights_of(as_filter(filter, "filter", 2))
     grouped, groups = _as_grouped(w.shape, options.channels(x.shape), "input")
@@ -64,7 +72,15 @@ def depthwise_conv2d_backprop_input(
     dilations: Integers | None = (1, 1, 1, 1),
     name: str | None = None,
 ) -> Array:
-    """The gradient of `depthwise_conv2d` with respect to its input."""
+    """The gradient of `depthwise_conv2d` with respect to its input.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import tf as nn
+        >>> w, dy = np.ones((3, 3, 3, 2)), np.ones((1, 5, 5, 6))
+        >>> nn.depthwise_conv2d_backprop_input((1, 9, 9, 3), w, dy, 2, "SAME").shape
+        (1, 9, 9, 3)
+    """
     options = translate(2, strides, padding, data_format, dilations)
     dy, w = options.data(out_backprop, "out_backprop"), weights_of(as_filter(filter, "filter", 2))
     sizes = whole_shape(input_sizes, "input_sizes", 4)
@@ -83,7 +99,15 @@ def depthwise_conv2d_backprop_filter(
     dilations: Integers | None = (1, 1, 1, 1),
     name: str | None = None,
 ) -> Array:
-    """The gradient of `depthwise_conv2d` with respect to its filter."""
+    """The gradient of `depthwise_conv2d` with respect to its filter.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import tf as nn
+        >>> x, dy = np.ones((1, 9, 9, 3)), np.ones((1, 5, 5, 6))
+        >>> nn.depthwise_conv2d_backprop_filter(x, (3, 3, 3, 2), dy, 2, "SAME").shape
+        (3, 3, 3, 2)
+    """
     options = translate(2, strides, padding, data_format, dilations)
     x, dy = options.data(input, "input"), options.data(out_backprop, "out_backprop")
     sizes = whole_shape(filter_sizes, "filter_sizes", 4)

@@ -104,7 +104,14 @@ def atrous_conv2d(
     padding: Padding,
     name: str | None = None,
 ) -> Array:
-    """`conv2d` with a stride of 1 and a dilation of `rate`."""
+    """`conv2d` with a stride of 1 and a dilation of `rate`.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import tf as nn
+        >>> nn.atrous_conv2d(np.ones((2, 9, 9, 3)), np.ones((3, 3, 3, 8)), 2, "VALID").shape
+        (2, 5, 5, 8)
+    """
     return conv2d(value, filters, 1, padding, dilations=rate)
 
 

@@ -78,7 +78,15 @@ def conv3d_backprop_filter(
     dilations: Integers | None = (1, 1, 1, 1, 1),
     name: str | None = None,
 ) -> Array:
-    """The gradient of `conv3d` with respect to its filter."""
+    """The gradient of `conv3d` with respect to its filter.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import tf as nn
+        >>> x, dy = np.ones((2, 4, 9, 9, 3)), np.ones((2, 4, 7, 7, 8))
+        >>> nn.conv3d_backprop_filter(x, (1, 3, 3, 3, 8), dy, 1, "VALID").shape
+        (1, 3, 3, 3, 8)
+    """
     options = translate(3, strides, padding, data_format, dilations)
     return _filter_gradient(input, filter_sizes, out_backprop, options)
 

@@ -20,7 +20,13 @@ def conv1d_transpose(
     dilations: Integers | None = None,
     name: str | None = None,
 ) -> Array:
-    """The transpose of `conv1d`; `filters` is `(W, out // groups, in)`."""
+    """The transpose of `conv1d`; `filters` is `(W, out // groups, in)`.
+
+    Example:
+        >>> from fastconv.compat import tf as nn
+        >>> nn.conv1d_transpose([[[1], [2]]], [[[1]], [[10]]], (1, 4, 1), strides=2).tolist()
+        [[[1], [10], [2], [20]]]
+    """
     options = translate(1, strides, padding, data_format, dilations)
     return _transpose(input, filters, output_shape, options)
 
@@ -60,7 +66,15 @@ def conv3d_transpose(
     dilations: Integers | None = None,
     name: str | None = None,
 ) -> Array:
-    """The transpose of `conv3d`; `filters` is `(D, H, W, out // groups, in)`."""
+    """The transpose of `conv3d`; `filters` is `(D, H, W, out // groups, in)`.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import tf as nn
+        >>> x, w = np.ones((2, 4, 5, 5, 8)), np.ones((2, 2, 2, 3, 8))
+        >>> nn.conv3d_transpose(x, w, (2, 8, 10, 10, 3), strides=2).shape
+        (2, 8, 10, 10, 3)
+    """
     options = translate(3, strides, padding, data_format, dilations)
     return _transpose(input, filters, output_shape, options)
 
@@ -75,7 +89,14 @@ def conv_transpose(
     dilations: Integers | None = None,
     name: str | None = None,
 ) -> Array:
-    """The transpose of `convolution`, with as many axes as `output_shape` has entries."""
+    """The transpose of `convolution`, with as many axes as `output_shape` has entries.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import tf as nn
+        >>> nn.conv_transpose(np.ones((2, 5, 8)), np.ones((3, 3, 8)), (2, 10, 3), strides=2).shape
+        (2, 10, 3)
+    """
     sizes = as_shape(output_shape, "output_shape")
     rank = len(sizes) - 2
     if rank not in SPATIAL_LETTERS:
@@ -92,7 +113,15 @@ def atrous_conv2d_transpose(
     padding: Padding,
     name: str | None = None,
 ) -> Array:
-    """The transpose of `atrous_conv2d`."""
+    """The transpose of `atrous_conv2d`.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat import tf as nn
+        >>> x, w = np.ones((2, 5, 5, 8)), np.ones((3, 3, 3, 8))
+        >>> nn.atrous_conv2d_transpose(x, w, (2, 9, 9, 3), 2, "VALID").shape
+        (2, 9, 9, 3)
+    """
     return conv2d_transpose(value, filters, output_shape, 1, padding, dilations=rate)
 
 

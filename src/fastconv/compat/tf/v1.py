@@ -67,7 +67,13 @@ def conv1d(
     input: ArrayLike | None = None,
     dilations: Integers | None = None,
 ) -> Array:
-    """`conv1d`, with its parameters in the older order."""
+    """`conv1d`, with its parameters in the older order.
+
+    Example:
+        >>> from fastconv.compat.tf import v1 as nn
+        >>> nn.conv1d([[[1, 2, 3]]], [[[1]], [[10]]], 1, "VALID", True, "NCW").tolist()
+        [[[21, 32]]]
+    """
     x = either("input", input, "value", value)
     return _call(tf.conv1d, x, filters, stride, padding, data_format, dilations)
 
@@ -83,7 +89,14 @@ def conv2d(
     name: str | None = None,
     filters: ArrayLike | PackedFilter | None = None,
 ) -> Array:
-    """`conv2d`, with its parameters in the older order."""
+    """`conv2d`, with its parameters in the older order.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat.tf import v1 as nn
+        >>> nn.conv2d(np.ones((2, 3, 9, 9)), np.ones((3, 3, 3, 8)), 2, "SAME", True, "NCHW").shape
+        (2, 8, 5, 5)
+    """
     w = either("filters", filters, "filter", filter)
     return _call(tf.conv2d, input, w, strides, padding, data_format, dilations)
 
@@ -98,7 +111,15 @@ def conv3d(
     name: str | None = None,
     filters: ArrayLike | PackedFilter | None = None,
 ) -> Array:
-    """`conv3d`, with its parameters in the older order."""
+    """`conv3d`, with its parameters in the older order.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat.tf import v1 as nn
+        >>> x, w = np.ones((2, 4, 9, 9, 3)), np.ones((1, 3, 3, 3, 8))
+        >>> nn.conv3d(x, w, [1, 1, 2, 2, 1], "SAME").shape
+        (2, 4, 5, 5, 8)
+    """
     w = either("filters", filters, "filter", filter)
     return _call(tf.conv3d, input, w, strides, padding, data_format, dilations)
 
@@ -114,7 +135,14 @@ def convolution(
     filters: ArrayLike | PackedFilter | None = None,
     dilations: Integers | None = None,
 ) -> Array:
-    """`convolution`, with its parameters in the older order."""
+    """`convolution`, with its parameters in the older order.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat.tf import v1 as nn
+        >>> nn.convolution(np.ones((2, 9, 3)), np.ones((3, 3, 8)), "SAME", [2]).shape
+        (2, 5, 8)
+    """
     w = either("filters", filters, "filter", filter)
     dilations = either("dilations", dilations, "dilation_rate", dilation_rate)
     return tf.convolution(input, w, strides, padding, data_format, dilations)
@@ -132,7 +160,15 @@ def conv2d_transpose(
     filters: ArrayLike | PackedFilter | None = None,
     dilations: Integers | None = None,
 ) -> Array:
-    """`conv2d_transpose`, with its parameters in the older order."""
+    """`conv2d_transpose`, with its parameters in the older order.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat.tf import v1 as nn
+        >>> x, w = np.ones((2, 5, 5, 8)), np.ones((3, 3, 3, 8))
+        >>> nn.conv2d_transpose(x, w, (2, 10, 10, 3), [1, 2, 2, 1]).shape
+        (2, 10, 10, 3)
+    """
     x = either("input", input, "value", value)
     w = either("filters", filters, "filter", filter)
     return _call(tf.conv2d_transpose, x, w, output_shape, strides, padding, data_format, dilations)
@@ -150,7 +186,15 @@ def conv3d_transpose(
     filters: ArrayLike | PackedFilter | None = None,
     dilations: Integers | None = None,
 ) -> Array:
-    """`conv3d_transpose`, with its parameters in the older order."""
+    """`conv3d_transpose`, with its parameters in the older order.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat.tf import v1 as nn
+        >>> x, w = np.ones((2, 4, 5, 5, 8)), np.ones((1, 3, 3, 3, 8))
+        >>> nn.conv3d_transpose(x, w, (2, 4, 10, 10, 3), [1, 1, 2, 2, 1]).shape
+        (2, 4, 10, 10, 3)
+    """
     x = either("input", input, "value", value)
     w = either("filters", filters, "filter", filter)
     return _call(tf.conv3d_transpose, x, w, output_shape, strides, padding, data_format, dilations)
@@ -166,7 +210,15 @@ def depthwise_conv2d(
     data_format: str | None = None,
     dilations: Integers | None = None,
 ) -> Array:
-    """`depthwise_conv2d`, with its parameters in the older order."""
+    """`depthwise_conv2d`, with its parameters in the older order.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat.tf import v1 as nn
+        >>> x, w = np.ones((1, 9, 9, 3)), np.ones((3, 3, 3, 2))
+        >>> nn.depthwise_conv2d(x, w, [1, 1, 1, 1], "VALID", [2, 2]).shape
+        (1, 5, 5, 6)
+    """
     return tf.depthwise_conv2d(input, filter, strides, padding, data_format, dilations, rate=rate)
 
 
@@ -181,7 +233,15 @@ def separable_conv2d(
     data_format: str | None = None,
     dilations: Integers | None = None,
 ) -> Array:
-    """`separable_conv2d`, with its parameters in the older order."""
+    """`separable_conv2d`, with its parameters in the older order.
+
+    Example:
+        >>> import numpy as np
+        >>> from fastconv.compat.tf import v1 as nn
+        >>> x, depthwise = np.ones((1, 9, 9, 3)), np.ones((3, 3, 3, 2))
+        >>> nn.separable_conv2d(x, depthwise, np.ones((1, 1, 6, 8)), 1, "VALID", [2, 2]).shape
+        (1, 5, 5, 8)
+    """
     return tf.separable_conv2d(
         input,
         depthwise_filter,
