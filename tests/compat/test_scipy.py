@@ -102,8 +102,13 @@ def test_fill_values(dtype, fill):
     check("convolve2d", np.ones((4, 4), dtype), np.ones((2, 3), dtype), "full", "fill", fill)
 
 
-def test_an_infinite_tap_meets_the_zero_fill():
-    check("correlate2d", np.ones((4, 4)), [[np.inf, 1], [1, 1]])
+@pytest.mark.parametrize("fill", [0, -0.0])
+@pytest.mark.parametrize("taps", [2, 20])
+def test_an_infinite_tap_meets_the_zero_fill(taps, fill):
+    kernel = np.ones((taps, taps))
+    kernel[0, 0] = np.inf
+    for name in ("convolve2d", "correlate2d"):
+        check(name, np.ones((4, 4)), kernel, "full", "fill", fill)
 
 
 @pytest.mark.parametrize("boundary", ["pad", "circular", "symmetric"])

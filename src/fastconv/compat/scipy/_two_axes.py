@@ -111,7 +111,7 @@ def _correlate(image: Array, kernel: Array, pads: Pairs, boundary: str, fill: An
     if fill == 0 and not np.isfinite(kernel).all():
         # The core may skip the products with a padding of 0, but an infinite tap must turn them
         # into NaN. It skips none with -0.
-        fill = -fill
+        fill = -dtype.type(0)
     x, w = image[None, None], kernel[None, None]
     y = conv(x, w, padding=pads, padding_mode=boundary, padding_value=fill, data_format="NCHW")
     return y.astype(dtype, copy=False).squeeze((0, 1))
