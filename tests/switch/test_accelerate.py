@@ -156,6 +156,12 @@ def test_another_patch_is_left_to_its_owner():
     fastconv.accelerate().undo()
 
 
+def test_names_may_be_subclasses_of_str():
+    with fastconv.accelerate(np.str_("numpy"), algorithm=np.str_("direct")) as on:
+        np.convolve(LONG, TAPS)
+    assert on.taken == {"numpy.convolve": 1}
+
+
 def test_bad_arguments_switch_nothing():
     with pytest.raises(ValueError, match="library must be one of 'numpy'"):
         fastconv.accelerate("numpy", "opencv")

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from .._problem.arguments import choice
+from .._problem.arguments import choice, plain
 from . import tally
 from .libraries import NAMES
 from .library import Library
@@ -73,6 +73,7 @@ def accelerate(*libraries: str, algorithm: str = "auto") -> Switch:
 
     Raises:
         ValueError: For an unknown library or algorithm.
+        TypeError: If one of those is not a string.
         RuntimeError: If a library that was named is too old to be switched.
 
     Example:
@@ -83,8 +84,8 @@ def accelerate(*libraries: str, algorithm: str = "auto") -> Switch:
         >>> switch.taken
         Counter({'numpy.convolve': 1})
     """
-    named = tuple(dict.fromkeys(choice(name, "library", NAMES) for name in libraries))
-    algorithm = choice(algorithm, "algorithm", ("auto", "direct"))
+    named = tuple(dict.fromkeys(choice(plain(name), "library", NAMES) for name in libraries))
+    algorithm = choice(plain(algorithm), "algorithm", ("auto", "direct"))
     switch = Switch(named or NAMES)
     try:
         for name in named or NAMES:
