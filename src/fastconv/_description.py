@@ -45,7 +45,7 @@ def geometry_of(problem: Problem) -> dict[str, Any]:
         "batch": problem.batch,
         "groups": w.groups,
         "input_channels": w.sizes.inputs,
-        "output_channels": w.sizes.outputs // w.groups,
+        "output_channels": w.outputs_per_group,
         "input_size": problem.input_size,
         "output_size": problem.output_size,
         "kernel_size": w.sizes.kernel,

@@ -43,13 +43,17 @@ class Formats(NamedTuple):
         return self.rank + 1 if self.channels_last else 1
 
     @property
+    def first_spatial_axis(self) -> int:
+        return 1 if self.channels_last else 2
+
+    @property
     def filter_axes(self) -> Shape:
         """Where O, I and the spatial axes lie in the filter."""
         return tuple(map(self.filter_format.index, "OI" + SPATIAL_LETTERS[self.rank]))
 
     def describe_axis(self, spatial_axis: int) -> str:
         """Name a spatial axis by its position in a data array and by its letter."""
-        position = spatial_axis + (1 if self.channels_last else 2)
+        position = self.first_spatial_axis + spatial_axis
         return f"axis {position} ({SPATIAL_LETTERS[self.rank][spatial_axis]})"
 
     def in_data_order(

@@ -29,6 +29,10 @@ class Filter(NamedTuple):
     def input_channels(self) -> int:
         return self.sizes.inputs * self.groups
 
+    @property
+    def outputs_per_group(self) -> int:
+        return self.sizes.outputs // self.groups
+
     def describe(self) -> str:
         return f"{self.name} {self.shape}, read as {self.formats.filter_format},"
 

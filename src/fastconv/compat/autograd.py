@@ -16,13 +16,12 @@ Example:
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeAlias
+from typing import Any, ParamSpec
 
 import numpy as np
 
 import fastconv
 
-from .. import PackedFilter
 from .._inner import (
     BACKPROP_FILTER,
     BACKPROP_INPUT,
@@ -37,8 +36,9 @@ from .._inner import (
     is_inexact,
     native,
 )
-from ._shared.derivatives import Derivatives, active, bias_axes, linear_options
+from ._shared.derivatives import Derivatives, Keywords, Value, active, bias_axes, linear_options
 from ._shared.extras import needs_extra
+from ._shared.operands import as_weights
 
 with needs_extra("autograd"):
     import autograd.numpy as anp
@@ -48,8 +48,6 @@ with needs_extra("autograd"):
 __all__ = ["conv", "conv_backprop_filter", "conv_backprop_input", "conv_transpose"]
 
 _Arguments = ParamSpec("_Arguments")
-_Value: TypeAlias = Any  # an array, or autograd's box around one
-_Options: TypeAlias = dict[str, Any]
 
 _BIAS = 2  # its position among the arguments
 
@@ -62,13 +60,13 @@ def _differentiable(
     has_bias = "bias" in signature.parameters
     traced = primitive(operation)
 
-    def reverse(positions: Shape, result: _Value, arguments: Any, options: _Options) -> Any:
-        def gradients(g: _Value) -> list[_Value]:
+    def reverse(positions: Shape, result: Value, arguments: Any, options: Keywords) -> Any:
+        def gradients(g: Value) -> list[Value]:
             # autograd's own rules widen float32 freely, which would slow every pass below them.
             g = _through_activation(_like(g, result), result, options)
             return [_like(gradient(g, position), arguments[position]) for position in positions]
 
-        def gradient(g: _Value, position: int) -> _Value:
+        def gradient(g: Value, position: int) -> Value:
             if position == _BIAS:
                 g = _fit(g, g.shape, accumulator_dtype(g.dtype))
                 return anp.sum(g, axis=bias_axes(result.ndim, options))
@@ -77,9 +75,9 @@ def _differentiable(
         return gradients
 
     def forward(
-        positions: Shape, tangents: Any, result: _Value, arguments: Any, options: _Options
-    ) -> _Value:
-        def term(position: int, tangent: _Value) -> _Value:
+        positions: Shape, tangents: Any, result: Value, arguments: Any, options: Keywords
+    ) -> Value:
+        def term(position: int, tangent: Value) -> Value:
             if position == _BIAS:
                 column = anp.expand_dims(tangent, bias_axes(result.ndim, options))
                 return column + np.zeros(result.shape, result.dtype)
@@ -137,7 +135,7 @@ defvjp(_select, lambda result, array, kept: lambda g: _select(g, kept))
 defjvp(_select, "same")
 
 
-def _like(derivative: _Value, value: _Value) -> _Value:
+def _like(derivative: Value, value: Value) -> Value:
     """Give a derivative its value's shape, and its dtype unless that would drop fractions."""
     value = as_array(getval(value), "an operand")
     dtype = native(value.dtype) if is_inexact(value.dtype) else derivative.dtype
@@ -146,19 +144,18 @@ def _like(derivative: _Value, value: _Value) -> _Value:
     return _fit(derivative, value.shape, dtype)
 
 
-def _through_activation(derivative: _Value, result: _Value, options: _Options) -> _Value:
+def _through_activation(derivative: Value, result: Value, options: Keywords) -> Value:
     activation = options.get("activation")
     if activation is None:
         return derivative
     return _select(derivative, active(getval(result), activation))
 
 
-def _shape(operand: _Value) -> Shape:
-    value = getval(operand)
-    return value.shape if isinstance(value, PackedFilter) else as_array(value, "an operand").shape
+def _shape(operand: Value) -> Shape:
+    return as_weights(getval(operand), "an operand").shape
 
 
-def _resized(x: _Value, shape: Shape) -> _Value:
+def _resized(x: Value, shape: Shape) -> Value:
     x = x if isbox(x) else as_array(x, "x")
     return _fit(x, shape, x.dtype)
 

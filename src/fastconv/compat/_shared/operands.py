@@ -12,9 +12,14 @@ Weights: TypeAlias = Array | PackedFilter
 _BACKWARDS = slice(None, None, -1)
 
 
+def as_weights(value: object, name: str) -> Weights:
+    """An array, unless the value is a PackedFilter."""
+    return value if isinstance(value, PackedFilter) else as_array(value, name)
+
+
 def as_filter(value: object, name: str, rank: int) -> Weights:
     """Check a filter's rank here, since a front names the rank that the core would infer."""
-    w = value if isinstance(value, PackedFilter) else as_array(value, name)
+    w = as_weights(value, name)
     if len(w.shape) != rank + 2:
         raise ValueError(
             f"{name} must have {rank + 2} axes for a {rank}-D convolution, got shape {w.shape}"

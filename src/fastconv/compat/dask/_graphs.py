@@ -119,14 +119,13 @@ def convolution(
         # Half types round once, after the margins have been added.
         data, dtype = data.astype(call.accumulator), call.accumulator
     formats = call.problem.filter.formats
-    outputs_per_group = call.problem.filter.sizes.outputs // call.problem.filter.groups
     options = options._replace(result_shape=None)
 
     parameters: dict[range, list[object]] = {}
     lengths: list[dict[int, int]] = [{} for _ in call.shape]
     for place, tile in tiles.items():
         if tile.groups not in parameters:
-            outputs = channels_of(tile.groups, outputs_per_group)
+            outputs = channels_of(tile.groups, call.problem.filter.outputs_per_group)
             keys = parameters[tile.groups] = [graph.channels(w, formats.filter_axes[0], outputs)]
             if bias is not None:
                 keys.append(graph.channels(bias, 0, tile.target[formats.channel_axis]))

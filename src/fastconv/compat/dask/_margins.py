@@ -67,7 +67,7 @@ def fold_margins(gradient: DaskArray, problem: Problem) -> DaskArray:
 
 
 def _margins_of(problem: Problem) -> Iterator[_Margin]:
-    first_axis = 1 if problem.filter.formats.channels_last else 2
+    first_axis = problem.filter.formats.first_spatial_axis
     for index, (length, pads) in enumerate(zip(problem.input_size, margins(problem), strict=True)):
         if not any(pads):
             continue

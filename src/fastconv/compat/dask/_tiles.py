@@ -113,10 +113,7 @@ def cut_into_tiles(
 ) -> dict[tuple[int, ...], Tile]:
     """Tiles by their place in a grid, which follows the source's chunks and any the target has."""
     w, formats = problem.filter, problem.filter.formats
-    sides = [
-        (problem.input_size, w.sizes.inputs),
-        (problem.output_size, w.sizes.outputs // w.groups),
-    ]
+    sides = [(problem.input_size, w.sizes.inputs), (problem.output_size, w.outputs_per_group)]
     (source_size, source_width), (target_size, target_width) = sides[:: -1 if transposed else 1]
     source_batch, source_channels, *source_space = _by_meaning(formats, source_edges)
     target_batch, target_channels, *target_space = _by_meaning(

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from ... import PackedFilter, conv
 from ..._inner import Array, Integers, Padding, as_array, spatial_rank
-from .._shared.operands import as_filter
+from .._shared.operands import as_filter, as_weights
 from ._filters import count_groups, in_dtype_of
 from ._keywords import older_keywords
 from ._options import Translation, translate
@@ -92,7 +92,7 @@ def convolution(
         >>> nn.convolution(np.ones((2, 9, 3)), np.ones((3, 3, 8)), dilations=2).shape
         (2, 5, 8)
     """
-    w = filters if isinstance(filters, PackedFilter) else as_array(filters, "filters")
+    w = as_weights(filters, "filters")
     rank = spatial_rank(w.shape, "filters")
     return _forward(input, w, translate(rank, strides, padding, data_format, dilations))
 
