@@ -35,7 +35,8 @@ from ._types import Array, Shape
 _MARSHAL_VERSION = 2
 
 
-@dataclass(frozen=True, slots=True)
+# Calls are never compared or printed, and each generated method adds to the time of the import.
+@dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Call:
     """A checked call, ready to be run on any arrays of the same shapes and dtypes."""
 
@@ -72,13 +73,14 @@ class _Circumstances(NamedTuple):
     masked: bool = False
 
 
-@dataclass(slots=True)
 class _Once:
     """Builds a call when it is first asked for, and keeps it."""
 
-    given: _Circumstances
-    options: Options
-    call: Call | None = None
+    __slots__ = ("call", "given", "options")
+
+    def __init__(self, given: _Circumstances, options: Options) -> None:
+        self.given, self.options = given, options
+        self.call: Call | None = None
 
     def __call__(self) -> Call:
         self.call = self.call or _build(self.given, self.options)
