@@ -14,7 +14,6 @@ Example:
 
 import typing as _typing
 
-from ._columns import col2im, im2col
 from ._explain import Plan, explain
 from ._operations import conv, conv_backprop_filter, conv_backprop_input, conv_transpose
 from ._packed_filter import PackedFilter
@@ -44,17 +43,22 @@ __all__ = [
 
 if _typing.TYPE_CHECKING:
     from ._accelerate.switch import accelerate
+    from ._columns import col2im, im2col
 else:
-    # The switch is loaded when it is first asked for, so that other users do not pay for it.
+    # These are loaded when they are first asked for, so that other users do not pay for them.
 
     def __getattr__(name: str) -> object:
         if name == "accelerate":
             from ._accelerate import switch as home
+        elif name in ("col2im", "im2col"):
+            from . import _columns as home
         elif name in ("load_ipython_extension", "unload_ipython_extension"):
             from ._accelerate import ipython as home
         else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(home, name)
+        value = getattr(home, name)
+        # A public name is kept, so that later lookups do not pay for this call.
+        return globals().setdefault(name, value) if name in __all__ else value
 
     def __dir__() -> list[str]:
-        return [*globals(), "accelerate"]
+        return list({*globals(), *__all__})

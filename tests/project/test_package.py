@@ -7,12 +7,23 @@ import pytest
 
 import fastconv
 from support import ROOT
+from support.processes import python
 
 
 def test_everything_else_is_private():
     public = {name for name in dir(fastconv) if not name.startswith("_")}
     # A subpackage becomes an attribute as soon as anything imports it.
     assert public - {"compat"} == set(fastconv.__all__) - {"__version__"}
+
+
+def test_the_columns_are_loaded_when_they_are_first_asked_for():
+    code = """if True:
+        import sys, fastconv
+        assert "im2col" in dir(fastconv) and "fastconv._patches" not in sys.modules
+        from fastconv import *
+        assert vars(fastconv)["im2col"] is im2col and dir(fastconv).count("im2col") == 1
+    """
+    python("-c", code)
 
 
 @pytest.mark.parametrize("front", ["scipy", "tf", "torch"])
