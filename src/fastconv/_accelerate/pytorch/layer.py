@@ -30,7 +30,7 @@ class Step(NamedTuple):
 
     shape: Shape
     strides: Shape
-    # Both take the addresses of the forward convolution's x, w, y and bias.
+    # It takes the addresses of the forward convolution's x, w, y and bias.
     run: Callable[[int, int, int, int], bool]
     for_masked_filter: Callable[[], "Step"]
 
