@@ -17,12 +17,15 @@ from ._types import Array, Pairs, Shape
 # Relative L2 error against float64: one rounding for float16, a long sum's for the others.
 _TOLERANCES = {"float16": 1e-3, "float32": 5e-6, "float64": 1e-13}
 _TIMING_SECONDS = 0.3
+_RUNNER_HINT = "To run a program on fastconv, use: python -m fastconv.run script.py"
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the demonstration and return the exit status."""
     parser = _parser()
-    layer = parser.parse_args(arguments)
+    layer, unknown = parser.parse_known_args(arguments)
+    if unknown:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}. {_RUNNER_HINT}")
     try:
         return _run(layer)
     except (ValueError, MemoryError) as error:
@@ -33,6 +36,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="python -m fastconv",
         description=f"{__doc__} The default is a 3x3 layer of ResNet's first stage.",
+        epilog=_RUNNER_HINT,
         formatter_class=argparse.ArgumentDefaultsHelpFormatter,
     )
     add = parser.add_argument

@@ -40,6 +40,7 @@ def test_demo(flags, capsys, monkeypatch):
         ("--kernel 3x3x3", "--kernel must have one entry"),
         ("--groups 5", "--groups must divide"),
         ("--stride 0", "must be at least 1"),
+        ("analysis.py", "python -m fastconv.run script.py"),
     ],
 )
 def test_demo_explains_bad_flags(flags, message, capsys, monkeypatch):

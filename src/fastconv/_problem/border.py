@@ -10,17 +10,25 @@ from .formats import Formats
 from .options import Options
 
 # The words of np.pad, and then those of PyTorch that differ.
-_MODES = {
+MODES = {
     **{name: name for name in ("constant", "edge", "reflect", "symmetric", "wrap")},
     "zeros": "constant",
     "replicate": "edge",
     "circular": "wrap",
 }
+# SciPy's words are only translated in an error, since its "reflect" is our "symmetric".
+_NDIMAGE_MODES = {"nearest": "edge", "mirror": "reflect"}
 
 
 def parse_mode(options: Options, size: Shape, padding: Pairs, formats: Formats) -> str:
     """The mode in the words of np.pad, for an input of the given size."""
-    mode = _MODES[arguments.choice(options.padding_mode, "padding_mode", tuple(_MODES))]
+    try:
+        mode = MODES[arguments.choice(options.padding_mode, "padding_mode", tuple(MODES))]
+    except ValueError as error:
+        if options.padding_mode not in _NDIMAGE_MODES:
+            raise
+        ours = _NDIMAGE_MODES[options.padding_mode]
+        raise ValueError(f"{error}. That mode of scipy.ndimage is {ours!r} here") from None
     value = options.padding_value
     if type(value) not in (bool, int, float, complex):
         raise TypeError(

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from .._types import Shape
 from .arguments import LIMIT, integer, per_axis, show
+from .border import MODES
 from .options import Options
 
 _PADDING_NAMES = ("valid", "same", "full", "causal")
@@ -105,6 +106,8 @@ def _parse_padding(padding: object, rank: int) -> list[str | tuple[int, int]]:
     )
     refusal = f"padding must be {forms}, got {show(padding)}"
     if type(padding) is str:
+        if padding.lower() in MODES:
+            raise ValueError(f"{refusal}. Pass padding='same', padding_mode={padding.lower()!r}")
         if padding.lower() not in _PADDING_NAMES:
             raise ValueError(refusal)
         return [padding.lower()] * rank
