@@ -143,7 +143,7 @@ def _case(row: dict[str, str]) -> DropInCase:
     """The arguments are a kernel's shape or "s=SIGMA", "axis N", the modes and "output=DTYPE"."""
     module, function = row["function"].split(".")
     # A row whose fastest peer is a box filter is a moving average.
-    fields: dict[str, Any] = {"is_mean": row["fastest"] == "uniform1d"}
+    fields: dict[str, Any] = {"is_mean": row["taps"] == "equal"}
     words = iter(row["arguments"].split())
     for word in words:
         if word == "axis":
