@@ -11,6 +11,11 @@ cross_build win-64 llvm-openmp
 export WINEPREFIX=$work/wine WINEDEBUG=-all WINEDLLOVERRIDES="ucrtbase=n,b;mscoree,mshtml="
 export WINEPATH=Z:$prefix/Library/bin
 [[ -d $WINEPREFIX ]] || winecfg -v win10
+random_library=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
+if [[ ! -f $random_library ]]; then
+  python -m ziglang cc --target=x86_64-windows-gnu -O2 -s -shared -o "$random_library" \
+    "$checkout/tests/distribution/bcryptprimitives.c"
+fi
 
 # Python under Wine cannot use a file as a standard stream, so all three are pipes.
 windows_python() {
