@@ -30,3 +30,7 @@ set(CMAKE_CXX_COMPILER "${FASTCONV_ZIG}" c++ --target=${FASTCONV_ZIG_TARGET})
 string(APPEND CMAKE_CXX_FLAGS_INIT " -O2 -s -fPIC")
 set(CMAKE_TRY_COMPILE_CONFIGURATION Release)
 set(CMAKE_LINK_DEPENDS_USE_LINKER OFF) # Zig's linker does not know the option.
+if(FASTCONV_ZIG_TARGET MATCHES macos)
+  # Zig takes CMake's -bundle for a program, and crashes. Python loads a shared library as well.
+  string(APPEND CMAKE_MODULE_LINKER_FLAGS_INIT " -shared")
+endif()
