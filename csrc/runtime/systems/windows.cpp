@@ -73,7 +73,8 @@ std::optional<Index> data_cache_bytes(int level) {
 }
 
 // The pages count against the commit limit at once, but take no memory until they are touched.
-Pages::Pages(Index bytes) : mapped_bytes_(bytes) {
+// Windows refuses a size of 0.
+Pages::Pages(Index bytes) : mapped_bytes_(std::max<Index>(bytes, 1)) {
   mapping_ = VirtualAlloc(nullptr, mapped_bytes_, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
   if (mapping_ == nullptr) throw std::bad_alloc();
   data_ = static_cast<std::byte*>(mapping_);
