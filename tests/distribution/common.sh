@@ -1,6 +1,7 @@
 # What the checks in this folder share. The Makefile puts the build tools on the PATH.
 set -euo pipefail
-unset PYTHONPATH
+# The tests start many Pythons, and under an emulator each would spend most of its time compiling.
+unset PYTHONPATH PYTHONDONTWRITEBYTECODE
 
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 

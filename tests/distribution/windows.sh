@@ -14,8 +14,9 @@ export WINEPATH=Z:$prefix/Library/bin
 random_library=$WINEPREFIX/drive_c/windows/system32/bcryptprimitives.dll
 if [[ ! -f $random_library ]]; then
   python -m ziglang cc --target=x86_64-windows-gnu -O2 -s -shared -o "$random_library" \
-    "$checkout/tests/distribution/bcryptprimitives.c"
+    "$checkout/tests/distribution/wine/bcryptprimitives.c"
 fi
+cp "$checkout/tests/distribution/wine/sitecustomize.py" "$prefix/Lib"
 
 # Python under Wine cannot use a file as a standard stream, so all three are pipes.
 windows_python() {
