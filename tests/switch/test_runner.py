@@ -1,5 +1,6 @@
 """python -m fastconv.run, against python itself."""
 
+import contextlib
 import py_compile
 import re
 import textwrap
@@ -36,13 +37,21 @@ def assert_runs_alike(folder, *command, flags=()):
 
 @pytest.mark.parametrize(
     "target",
-    [["app/tool.py"], ["link.py"], ["tool.pyc"], ["app"], ["-m", "app.tool"], ["-mapp"]],
+    [
+        *([path] for path in ("app/tool.py", "./app/../app/tool.py", "link.py", "tool.pyc", "app")),
+        ["-m", "app.tool"],
+        ["-mapp"],
+    ],
     ids=" ".join,
 )
 def test_a_program_sees_what_it_would_under_python(tmp_path, target):
     for name in ("tool.py", "__main__.py"):
         write(tmp_path / "app" / name, INTROSPECTION)
-    (tmp_path / "link.py").symlink_to("app/tool.py")
+    if target == ["link.py"]:
+        with contextlib.suppress(OSError):  # Windows may ask for a privilege, and Wine makes none.
+            (tmp_path / "link.py").symlink_to("app/tool.py")
+        if not (tmp_path / "link.py").exists():
+            pytest.skip("needs symbolic links")
     py_compile.compile(tmp_path / "app/tool.py", tmp_path / "tool.pyc")
     assert_runs_alike(tmp_path, *target, "--report", "--", "-m", "-h")
 

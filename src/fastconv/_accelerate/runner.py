@@ -69,7 +69,9 @@ def _run_path(path: str, namespace: dict[str, Any]) -> None:
     # Under -P or -I nothing stands first on the path. Otherwise the working folder does.
     isolated = sys.flags.isolated or getattr(sys.flags, "safe_path", False)
     first = slice(0 if isolated else 1)
-    path = os.path.join(os.getcwd(), path)
+    # The interpreter tidies the path only on Windows, and follows its links only elsewhere.
+    is_windows = os.name == "nt"
+    path = os.path.abspath(path) if is_windows else os.path.join(os.getcwd(), path)
     if pkgutil.get_importer(path) is not None:  # A folder or a zip file.
         sys.path[first] = [path]
         _run_module("__main__", set_argv=False)
@@ -79,7 +81,8 @@ def _run_path(path: str, namespace: dict[str, Any]) -> None:
             content = file.read()
     except OSError as error:
         _fail(f"can't open file {path!r}: [Errno {error.errno}] {error.strerror}")
-    sys.path[first] = [] if isolated else [os.path.dirname(os.path.realpath(path))]
+    folder = os.path.dirname(path if is_windows else os.path.realpath(path))
+    sys.path[first] = [] if isolated else [folder]
     compiled = pkgutil.read_code(io.BytesIO(content))
     loader = SourcelessFileLoader if compiled else SourceFileLoader
     namespace.update(__file__=path, __cached__=None, __loader__=loader("__main__", path))
