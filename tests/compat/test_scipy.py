@@ -10,6 +10,7 @@ import scipy.signal
 
 from fastconv.compat import scipy as front
 from support.fronts import assert_same, integers, whole_numbers
+from support.system import WINDOWS
 
 NAMES = ["convolve2d", "correlate2d"]
 MODES = ["full", "same", "valid"]
@@ -71,6 +72,10 @@ def test_every_pair_of_dtypes(name):
             for library in (front, scipy.signal):
                 with pytest.raises(ValueError, match="type"):
                     getattr(library, name)(in1, in2)
+        elif common.char in "gG" and WINDOWS:  # SciPy's wheel reads its long doubles wrongly there.
+            doubles = (a.astype(complex if common.kind == "c" else float) for a in (in1, in2))
+            expected = getattr(scipy.signal, name)(*doubles).astype(common)
+            assert_same(getattr(front, name)(in1, in2), expected)
         else:
             check(name, in1, in2)
 

@@ -1,5 +1,6 @@
 """The pool inside someone else's process: forks, exits, idleness and floating-point modes."""
 
+import bisect
 import ctypes
 import ctypes.util
 import os
@@ -74,12 +75,18 @@ def test_a_call_on_another_thread_goes_on_without_the_interpreter_lock():
     x, w = np.ones((1, 2**22, 1), "f"), np.ones((2**13, 1, 1), "f")
     out = np.zeros(fastconv.conv_output_shape(x.shape, w.shape), "f")
     sys.setswitchinterval(TIMEOUT_SECONDS)
-    threading.Thread(target=fastconv.conv, args=(x, w), kwargs={"out": out}).start()
+    threading.Thread(target=fastconv.conv, args=(x, w), kwargs={"out": out}, daemon=True).start()
     while not out[0, 0, 0]:
         time.sleep(0.001)
-    deadline = time.monotonic() + TIMEOUT_SECONDS / 4
-    while not out[0, -1, 0]:  # Without a sleep, this thread keeps the lock.
-        assert time.monotonic() < deadline
+    # Without a sleep, this thread keeps the lock. It waits for several checks for Ctrl-C to fall
+    # due, and then for a further part of the result. The whole would take an emulator minutes.
+    start = time.monotonic()
+    while time.monotonic() < start + 0.25:
+        pass
+    places = range(out.size)
+    done = bisect.bisect(places, False, key=lambda place: not out[0, place, 0])
+    while not out[0, min(done + out.size // 32, places[-1]), 0]:
+        assert time.monotonic() < start + TIMEOUT_SECONDS / 4
 
 
 @pytest.mark.parametrize("start", ["import", pytest.param("fork", marks=needs_fork)])
@@ -151,8 +158,10 @@ def test_exit_with_daemon_threads_in_calls():
     class SlowToGo:
         """Lets the threads ask for Python's lock while the interpreter is shutting down."""
 
-        def __del__(self, sleep=time.sleep):
-            sleep(0.2)
+        never = threading.Event()
+
+        def __del__(self):
+            self.never.wait(0.2)  # On Windows, time.sleep no longer works by then.
 
     calls = threaded_calls()
     threading.Thread(target=endless_call, daemon=True).start()

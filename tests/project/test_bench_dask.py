@@ -3,7 +3,10 @@
 from bench.__main__ import main
 from bench.report.results import load_results
 
+from support.system import needs_posix_signals
 
+
+@needs_posix_signals
 def test_every_row_is_checked_and_timed(tmp_path):
     timing = ["--threads", "1", "--rounds", "1", "--seconds", "1e-6"]
     assert main(["dask", "--chunk", "1", *timing, "--output", str(tmp_path)]) == 0

@@ -13,7 +13,7 @@ from support.processes import python
 def test_everything_else_is_private():
     public = {name for name in dir(fastconv) if not name.startswith("_")}
     # A subpackage becomes an attribute as soon as anything imports it.
-    assert public - {"compat"} == set(fastconv.__all__) - {"__version__"}
+    assert public - {"compat", "run"} == set(fastconv.__all__) - {"__version__"}
 
 
 def test_the_columns_are_loaded_when_they_are_first_asked_for():

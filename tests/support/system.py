@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import mmap
 import os
 import signal
@@ -98,10 +99,12 @@ def after_cpu_seconds(seconds, action):
 def interrupted_after(cpu_seconds, handler=signal.default_int_handler):
     """Raise the signal of Ctrl-C in the block."""
     before = signal.signal(signal.SIGINT, handler)
+    gc.disable()  # Hypothesis has a callback in each collection, where an exception would be lost.
     try:
         with after_cpu_seconds(cpu_seconds, lambda: signal.raise_signal(signal.SIGINT)):
             yield
     finally:
+        gc.enable()
         signal.signal(signal.SIGINT, before)
 
 
