@@ -39,14 +39,15 @@ def assert_runs_alike(folder, *command, flags=()):
     "target",
     [
         *([path] for path in ("app/tool.py", "./app/../app/tool.py", "link.py", "tool.pyc", "app")),
+        ["."],
         ["-m", "app.tool"],
         ["-mapp"],
     ],
     ids=" ".join,
 )
 def test_a_program_sees_what_it_would_under_python(tmp_path, target):
-    for name in ("tool.py", "__main__.py"):
-        write(tmp_path / "app" / name, INTROSPECTION)
+    for name in ("app/tool.py", "app/__main__.py", "__main__.py"):
+        write(tmp_path / name, INTROSPECTION)
     if target == ["link.py"]:
         with contextlib.suppress(OSError):  # Windows may ask for a privilege, and Wine makes none.
             (tmp_path / "link.py").symlink_to("app/tool.py")

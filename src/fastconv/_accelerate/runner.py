@@ -69,9 +69,10 @@ def _run_path(path: str, namespace: dict[str, Any]) -> None:
     # Under -P or -I nothing stands first on the path. Otherwise the working folder does.
     isolated = sys.flags.isolated or getattr(sys.flags, "safe_path", False)
     first = slice(0 if isolated else 1)
-    # The interpreter tidies the path only on Windows, and follows its links only elsewhere.
+    # The interpreter tidies the path on Windows, and follows its links elsewhere.
     is_windows = os.name == "nt"
-    path = os.path.abspath(path) if is_windows else os.path.join(os.getcwd(), path)
+    is_tidied = is_windows or (path == "." and sys.version_info >= (3, 11))
+    path = os.path.abspath(path) if is_tidied else os.path.join(os.getcwd(), path)
     if pkgutil.get_importer(path) is not None:  # A folder or a zip file.
         sys.path[first] = [path]
         _run_module("__main__", set_argv=False)
