@@ -142,9 +142,10 @@ import fastconv, numpy as np
 from fastconv._runtime.cpu_count import usable_cpus
 assert usable_cpus("none", "none") == {len(wanted)}
 fastconv.set_num_threads(2)
+others = set(os.listdir("/proc/self/task"))  # An emulator has threads of its own.
 for _ in range(20):
-    fastconv.conv(np.ones((8, 56, 56, 64), "f"), np.ones((3, 3, 64, 64), "f"))
-(worker,) = set(map(int, os.listdir("/proc/self/task"))) - {{os.getpid()}}
+    fastconv.conv(np.ones((2, 28, 28, 32), "f"), np.ones((3, 3, 32, 32), "f"))
+(worker,) = map(int, set(os.listdir("/proc/self/task")) - others)
 # A worker narrows its affinity for a moment when it leaves the caller's CPU.
 while os.sched_getaffinity(worker) != {wanted}:
     assert next(attempts) < 1000
