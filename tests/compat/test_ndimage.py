@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import scipy.ndimage
 
+from fastconv._accelerate.image_filters import SCIPY_WRAPS
 from fastconv.compat._shared.drop_in import Declined
 from fastconv.compat.scipy import ndimage
 from fastconv.compat.scipy._passes import LARGEST_RADIUS
@@ -54,6 +55,11 @@ class Arguments:
         outputs = ["c8", "c16"] if self.is_complex else ["u1", "i2", "i4", "f4", "f8"]
         if rng.random() < 0.3:
             self.keywords["output"] = np.dtype(self.pick(outputs))
+        if (
+            not (SCIPY_WRAPS or self.is_complex)
+            and self.keywords.get("output", x.dtype).kind in "bu"
+        ):
+            self.keywords["output"] = np.dtype("i4")  # SciPy would make 0 of some negative sums.
 
     def pick(self, choices):
         return choices[self.rng.integers(len(choices))]
@@ -140,6 +146,9 @@ INTEGER_FILTERS = [
 @pytest.mark.parametrize("dtype", ["u1", "i2", "u2", "i8"])
 @pytest.mark.parametrize(("name", "argument"), INTEGER_FILTERS)
 def test_integers_are_scipys_on_noise(name, argument, dtype):
+    subtracts = name in ("sobel", "gaussian_gradient_magnitude") or np.min(argument) < 0
+    if subtracts and dtype[0] == "u" and not SCIPY_WRAPS:
+        pytest.skip("needs a SciPy that wraps negative sums")
     got, wanted = both(name, noise((150, 170), dtype), argument)
     assert np.mean(got == wanted) >= 0.999
     assert np.abs(got.astype(np.int64) - wanted).max() <= 2

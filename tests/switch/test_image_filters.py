@@ -8,6 +8,7 @@ import pytest
 from scipy import ndimage
 
 import fastconv
+from fastconv._accelerate import image_filters
 from fastconv.compat.scipy import ndimage as front
 from support.fronts import assert_same
 
@@ -43,6 +44,50 @@ def test_the_input_may_be_the_output():
         assert ndimage.gaussian_filter(image, 2, output=image) is image
     assert on.taken
     np.testing.assert_allclose(image, expected, atol=1e-13)
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8"])
+def test_integers_overflow_as_in_scipy_on_this_cpu(dtype):
+    image = (IMAGE * 120).astype(dtype)
+    calls = [
+        lambda: ndimage.sobel(image),
+        lambda: ndimage.laplace(image),
+        lambda: ndimage.correlate1d(image, [-300, 0, 7]),
+        lambda: ndimage.uniform_filter1d(np.round(IMAGE * 9) * 4 - 20, 4, output=np.dtype(dtype)),
+    ]
+    expected = [call() for call in calls]
+    with fastconv.accelerate("scipy"):
+        for call, wanted in zip(calls, expected, strict=True):
+            np.testing.assert_array_equal(
+                call(), wanted.astype("u1") != 0 if dtype == "?" else wanted
+            )
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "arguments", "keywords", "is_taken"),
+    [
+        ("sobel", "u1", (), {}, False),
+        ("sobel", "u1", (0, np.float32), {}, True),
+        ("laplace", "f4", (), {}, True),
+        ("laplace", "f4", (np.empty(IMAGE.shape, "i2"),), {}, False),
+        ("convolve", "i4", (np.ones((3, 3)),), {}, False),
+        ("gaussian_filter", "u1", (2,), {}, True),
+        ("gaussian_filter", "u1", (2,), {"output": "i2"}, True),
+        ("gaussian_filter", "u1", (2, [0, 1]), {}, False),
+        ("gaussian_filter1d", "u1", (2,), {"mode": "constant", "cval": -9}, False),
+        ("uniform_filter", "i2", (), {}, True),
+        ("uniform_filter", "i2", (), {"output": np.uint8}, False),
+    ],
+)
+def test_where_scipy_saturates_it_keeps_what_may_overflow(
+    name, dtype, arguments, keywords, is_taken, monkeypatch
+):
+    monkeypatch.setattr(image_filters, "SCIPY_WRAPS", False)
+    with fastconv.accelerate("scipy") as on:
+        getattr(ndimage, name)((IMAGE * 120).astype(dtype), *arguments, **keywords)
+        with pytest.raises(TypeError, match="no such type"):
+            ndimage.sobel(IMAGE, output="no such type")
+    assert on.taken == ({f"scipy.ndimage.{name}": 1} if is_taken else {})
 
 
 def test_an_error_is_scipys():

@@ -11,6 +11,7 @@ from typing import Any
 from numpy import ndarray
 
 from ..._types import Array
+from ..image_filters import image_filter
 from ..library import Setting, Undo
 from ..stand_in import (
     NOT_PLAIN,
@@ -31,8 +32,6 @@ MODULES = ("scipy.signal", "scipy.ndimage")
 # On one axis SciPy calls NumPy's loops, which are far quicker than its own.
 _LEAST_PRODUCTS = 25_000
 _LEAST_PRODUCTS_ON_ONE_AXIS = 500_000
-# An image filter needs no plan. Here the cheapest, three taps on one axis, ties with SciPy's.
-_LEAST_PIXELS = 1024
 
 # The core transforms a kernel in chunks that fit its cache, and SciPy all at once. In float64 on
 # two Zen 5 cores SciPy is ahead from about this many taps, and on one axis from ten times as many.
@@ -49,19 +48,12 @@ class _PlainFunction(StandIn):
 def install(module: ModuleType, setting: Setting) -> Undo:
     fronts = importlib.import_module(f"...compat.{module.__name__}", __package__)
     replacements = [
-        Replacement(front, _image_objection)
+        image_filter(front)
         if module.__name__ == "scipy.ndimage"
         else _signal_function(front, setting)
         for front in (getattr(fronts, name) for name in fronts.__all__)
     ]
     return put_in_place(module, [_PlainFunction(module, one, setting) for one in replacements])
-
-
-def _image_objection(args: Arguments, kwargs: Keywords) -> str | None:
-    image = args[0] if args else kwargs.get("input")
-    if type(image) is not ndarray:
-        return NOT_PLAIN
-    return TOO_SMALL if image.size < _LEAST_PIXELS else None
 
 
 def _signal_function(front: Any, setting: Setting) -> Replacement:
