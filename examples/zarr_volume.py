@@ -42,6 +42,8 @@ def binomial_filter() -> NDArray[np.float32]:
 
 
 def store(volume: da.Array, path: Path) -> None:
+    # Zarr 2, the last for Python 3.10, writes just this format and warns if it is asked for.
+    format_2 = {} if zarr.__version__.startswith("2.") else {"zarr_format": 2}
     stored = zarr.open_array(
         str(path),
         mode="w",
@@ -49,7 +51,7 @@ def store(volume: da.Array, path: Path) -> None:
         chunks=volume.chunksize,
         dtype=volume.dtype,
         compressor=None,  # Compressing noise would take longer than filtering it.
-        zarr_format=2,  # The one that every release of Zarr writes.
+        **format_2,
     )
     # Each task writes one whole chunk, so none needs a lock, and none keeps its values.
     writing = da.store(volume, stored, lock=False, compute=False).persist()

@@ -128,6 +128,11 @@ def test_four_spatial_axes(operator):
     check_as_stock(operator, inputs, {"strides": [1, 2, 1, 1]})
 
 
+# Before 1.24, the evaluator adds NumPy scalars, which warn as they wrap.
+stock_may_wrap = pytest.mark.filterwarnings("ignore:overflow encountered in scalar:RuntimeWarning")
+
+
+@stock_may_wrap
 @pytest.mark.parametrize("operator", ["Conv", "ConvTranspose"])
 @pytest.mark.parametrize("dtypes", ["FFF", "QQQ", "bbb", "fdd", "eff"])
 def test_dtypes_that_onnx_does_not_list(operator, dtypes):
@@ -140,6 +145,7 @@ def test_one_bias_for_all_channels():
     check_as_stock("Conv", [np.ones((1, 1, 5)), np.ones((2, 1, 3)), np.ones(1)], {})
 
 
+@stock_may_wrap
 @pytest.mark.parametrize(("rank", "dtype"), [(4, "f4"), (2, "c8"), (2, "c16"), (2, "u8"), (2, "?")])
 def test_col2im_of_any_rank_and_dtype(rank, dtype):
     columns = whole_numbers(np.random.default_rng(0), (1, 2**rank, 2**rank), dtype)

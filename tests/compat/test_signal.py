@@ -68,6 +68,8 @@ def test_numpy_on_random_lengths(name, mode):
         assert result.flags.owndata
 
 
+# SciPy 1.15 takes another byte order for a dtype that it does not support.
+@pytest.mark.filterwarnings("ignore:dtype=>:DeprecationWarning")
 def test_every_pair_of_dtypes():
     random = np.random.default_rng(1)
     for first, second in itertools.product(DTYPES, repeat=2):
