@@ -39,4 +39,11 @@ install --no-deps "$wheel"
 
 "$arm_python" -c 'import fastconv; fastconv.show_config()'
 "$arm_python" -m fastconv --batch 1
-"$arm_python" -m pytest -q -o cache_dir="$work/pytest" -m "not thorough" "$@"
+# Debian 12's qemu aborts if the child of a threaded process starts a thread.
+forks=(
+  process/test_threads.py::test_fork_during_the_call_of_another_thread
+  process/test_threads.py::test_a_signal_handler_may_fork_during_a_call
+  switch/test_accelerate.py::test_a_fork_while_another_thread_is_switching
+)
+"$arm_python" -m pytest -q -o cache_dir="$work/pytest" -m "not thorough" \
+  "${forks[@]/#/--deselect=tests/}" "$@"

@@ -44,6 +44,8 @@ cross_build() {
     linux-aarch64)
       system=Linux target=aarch64-linux-gnu.2.28 tag=manylinux_2_28_aarch64
       suffix=cpython-$abi-aarch64-linux-gnu.so
+      # glibc ends a thread with GCC's unwinder, and Zig's own would crash on its frames.
+      options=(-Ccmake.define.CMAKE_MODULE_LINKER_FLAGS="$prefix/lib/libgcc_s.so.1")
       ;;
     osx-arm64)
       system=Darwin target=aarch64-macos.13.3 tag=macosx_13_0_arm64 suffix=cpython-$abi-darwin.so
