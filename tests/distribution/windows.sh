@@ -40,7 +40,8 @@ cd "$checkout"
 windows_python -m pip install --quiet --no-index --no-deps --force-reinstall "Z:$wheel"
 windows_python -c 'import fastconv; fastconv.show_config()'
 windows_python -m fastconv --batch 1
-windows_python -m pytest -q -o cache_dir="Z:$work/pytest" "$@"
+# If a test hangs, the stacks say where.
+windows_python -m pytest -q -o cache_dir="Z:$work/pytest" -o faulthandler_timeout=240 "$@"
 
 if (($# == 0)); then
   # Before version 2, NumPy's default integer has 32 bits on Windows.
