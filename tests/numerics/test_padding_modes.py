@@ -195,3 +195,9 @@ def test_axes_that_the_filter_does_not_touch(border):
 )
 def test_fronts_keep_the_period_in_long_uneven_padding(mode, wanted):
     assert padded_copy(np.arange(3), [(7, 1)], mode).tolist() == wanted
+
+
+@pytest.mark.parametrize("value", [np.longdouble(2), np.clongdouble(2j), np.array(2, "g")])
+def test_the_value_may_be_a_long_double(value):
+    x, w = np.ones((1, 1, 1), complex), np.ones((3, 1, 1))
+    assert fastconv.conv(x, w, padding="same", padding_value=value).item() == 1 + 2 * complex(value)

@@ -29,6 +29,8 @@ def plain(value: Any, depth: int = 0) -> Any:
         if value.size > _LONGEST:
             return value
         value = value.tolist()
+        if isinstance(value, np.inexact):  # tolist() leaves a long double as it is.
+            return complex(value) if np.iscomplexobj(value) else float(value)
     if value is None or isinstance(value, bool | bytes | bytearray | memoryview):
         return value
     if isinstance(value, str):
