@@ -240,8 +240,10 @@ def test_idle_workers_use_no_cpu():
 def test_workers_stay_within_the_affinity():
     cpus = {min(os.sched_getaffinity(0))}
     os.sched_setaffinity(0, cpus)
+    others = set(os.listdir("/proc/self/task"))
     results(threaded_calls())
-    assert [os.sched_getaffinity(int(t)) for t in os.listdir("/proc/self/task")] == [cpus] * 3
+    workers = set(os.listdir("/proc/self/task")) - others
+    assert [os.sched_getaffinity(int(thread)) for thread in (0, *workers)] == [cpus] * 3
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
