@@ -159,10 +159,11 @@ def test_exit_with_daemon_threads_in_calls():
     class SlowToGo:
         """Lets the threads ask for Python's lock while the interpreter is shutting down."""
 
-        never = threading.Event()
-
-        def __del__(self):
-            self.never.wait(0.2)  # On Windows, time.sleep no longer works by then.
+        def __del__(self, clock=time.monotonic):
+            # By then, Windows refuses to sleep and Python 3.15 to wait for a lock.
+            end = clock() + 0.2
+            while clock() < end:
+                pass
 
     calls = threaded_calls()
     threading.Thread(target=endless_call, daemon=True).start()

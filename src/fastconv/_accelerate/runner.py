@@ -86,7 +86,9 @@ def _run_path(path: str, namespace: dict[str, Any]) -> None:
     sys.path[first] = [] if isolated else [folder]
     compiled = pkgutil.read_code(io.BytesIO(content))
     loader = SourcelessFileLoader if compiled else SourceFileLoader
-    namespace.update(__file__=path, __cached__=None, __loader__=loader("__main__", path))
+    namespace.update(__file__=path, __loader__=loader("__main__", path))
+    if sys.version_info < (3, 15):
+        namespace["__cached__"] = None
     exec(compiled or compile(content, path, "exec", dont_inherit=True), namespace)
 
 
