@@ -24,7 +24,16 @@ cd "$checkout"
 # is named, or each Python would add options of its own.
 CXX=${CXX:-c++} CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$checkout \
   python -m pip install --quiet --disable-pip-version-check --prefer-binary \
-  -Cbuild-dir="$work" -Ccmake.define.FASTCONV_WERROR="$WERROR" ".[test]"
+  -Cbuild-dir="$work" -Ccmake.define.FASTCONV_WERROR="$WERROR" .
+
+python -c 'import importlib.metadata as m; print(*m.requires("fastconv"), sep="\n")' |
+  sed -n 's/;.*"test".*//p' > "$work/requirements.txt"
+if [[ $package == python-freethreading ]]; then
+  # Neither PyPI nor conda-forge has a build of safetensors for it. Only the examples need that.
+  sed -i /^safetensors/d "$work/requirements.txt"
+  set -- --ignore=tests/project/test_examples.py "$@"
+fi
+python -m pip install --quiet --disable-pip-version-check --prefer-binary -r "$work/requirements.txt"
 
 python -VV
 python -m fastconv --batch 1
