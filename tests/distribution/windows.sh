@@ -32,7 +32,7 @@ fetch() {
 if [[ ! $work/fetched -nt $checkout/pyproject.toml ]]; then
   # It does not see that pytest and pandas need colorama and tzdata on Windows.
   fetch "$prefix/Lib/site-packages" "${wheel}[test]" pip colorama tzdata
-  fetch "$work/oldest" --requirement "$checkout/tests/distribution/oldest-numpy.txt"
+  fetch "$work/oldest" --requirement="$checkout"/tests/distribution/{oldest-numpy,requirements}.txt
   touch "$work/fetched"
 fi
 
@@ -44,7 +44,7 @@ windows_python -m fastconv --batch 1
 windows_python -m pytest -q -o cache_dir="Z:$work/pytest" -o faulthandler_timeout=240 "$@"
 
 if (($# == 0)); then
-  # Before version 2, NumPy's default integer has 32 bits on Windows.
-  PYTHONPATH=Z:$work/oldest windows_python -m pytest -q -p no:cacheprovider -m "not thorough" \
-    tests/api tests/numerics tests/planner tests/process
+  # Before version 2, NumPy's default integer has 32 bits on Windows. Zarr's plugin needs 2.
+  PYTHONPATH=Z:$work/oldest windows_python -m pytest -q -p no:cacheprovider -p no:zarr \
+    -m "not thorough" tests/api tests/numerics tests/planner tests/process
 fi
