@@ -232,8 +232,8 @@ def test_idle_workers_use_no_cpu():
     assert thread_count() == others + 2
     time.sleep(0.1)
     before = time.process_time()
-    time.sleep(0.4)
-    assert time.process_time() - before < 0.01
+    time.sleep(1)  # Long enough that one tick of Windows' clock, 16 ms, is within the bound.
+    assert time.process_time() - before < 0.025
 
 
 @needs_sched_affinity
