@@ -29,11 +29,14 @@ struct BorderCopy {
   const Border& border;
   const Box& positions;
   Constant constant;
+  Transfer transfer;
 
   // The axes before `axis` are settled. Along this one the inside comes first, since the border
   // usually repeats a part of it, which then is at hand in the right type and layout.
   void fill(const Tensor& destination, const Tensor& source, int axis_number) const {
-    if (axis_number == kAxes) return copy(table, destination, source);
+    if (axis_number == kAxes) {
+      return transfer != nullptr ? transfer(table, destination, source) : copy(table, destination, source);
+    }
     const auto axis = static_cast<Axis>(axis_number);
     const Range& wanted = positions[axis];
     const Range inside = positions_inside(wanted, source.size[axis]);
@@ -82,8 +85,8 @@ struct BorderCopy {
 }  // namespace
 
 void copy_with_border(const KernelTable& table, const Tensor& destination, const Correlation& part,
-                      const Box& positions, Constant constant) {
-  BorderCopy{table, part.border, positions, constant}.fill(destination, part.input, kDepth);
+                      const Box& positions, Constant constant, Transfer transfer) {
+  BorderCopy{table, part.border, positions, constant, transfer}.fill(destination, part.input, kDepth);
 }
 
 }  // namespace fastconv

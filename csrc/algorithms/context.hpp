@@ -77,13 +77,8 @@ struct Scenario {
     return {*machine.table, *machine.prices, accumulator(), schedule};
   }
 
-  // The channels of one group, on the side that has fewer.
-  Index fewer_channels() const {
-    return std::min(correlation.filter.size[kChannel], correlation.filter.size[kFilterOutput]);
-  }
-
   // With more channels than this on both sides a GEMM always wins, so other methods are not tried.
-  bool has_few_channels() const { return fewer_channels() <= 16; }
+  bool has_few_channels() const { return correlation.fewer_channels() <= 16; }
 
   // One image has too few pixels for more than two bands of a register tile.
   bool has_tiny_images() const {

@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <cstddef>
 #include <optional>
 
 #include "algorithms/chunks.hpp"
 #include "algorithms/constant_output.hpp"
 #include "algorithms/filter_blocks.hpp"
-#include "algorithms/repair.hpp"
+#include "algorithms/guard/image_guard.hpp"
 #include "core/complex.hpp"
 
 namespace fastconv {
@@ -89,9 +88,10 @@ class Driver {
         method_(context.method()),
         call_(call),
         slots_(context, call.correlation),
+        guard_(team, context, call.correlation, call.distrusts_padding),
         packed_(call.packed_filter) {}
 
-  bool run() {
+  void run() {
     std::optional<SharedBuffer> buffer;
     if (packed_ == nullptr && schedule_.filter_source == FilterSource::kPackedAhead) {
       slots_.pack_all(team_, buffer.emplace(slots_.bytes()).data());
@@ -99,7 +99,7 @@ class Driver {
     }
     const Correlation& whole = call_.correlation;
     std::optional<ConstantOutput> gaps;
-    if (!schedule_.method->traits.scatters && !call_.repair && has_gaps_between_phases(whole)) {
+    if (!schedule_.method->traits.scatters && has_gaps_between_phases(whole)) {
       gaps.emplace(context_.table, whole.output, call_.bias, call_.activation);
       // Blocks on a lattice do not own the gaps between their outputs.
       if (schedule_.lattice == kOnes) {
@@ -116,7 +116,6 @@ class Driver {
     } else {
       run_shards(grid);
     }
-    return finite_.load();
   }
 
  private:
@@ -145,7 +144,7 @@ class Driver {
       gaps_->fill(dense);
     }
     const Index phases = scheduled_phase_count(whole, schedule_);
-    const bool in_pairs = !call_.repair && pairs_phases(context_, whole);
+    const bool in_pairs = pairs_phases(context_, whole);
     for (Index phase = 0; phase < phases; phase += in_pairs ? 2 : 1) {
       if (phase > 0) team_.checkpoint();
       in_pairs ? compute_pair(box, phase) : compute_phase(box, phase);
@@ -159,13 +158,12 @@ class Driver {
   void compute_phase(const Box& box, Index phase) {
     Correlation part = part_of(box, phase);
     const Tensor output = part.output;
-    if (output.empty() || (call_.repair && all_finite(context_.table, output))) return;
+    if (output.empty()) return;
     if (output.is_complex) return compute_complex(part, phase, box);
     Scratch scratch;
-    const bool in_place = !call_.repair && writes_in_place(context_, part);
+    const bool in_place = writes_in_place(context_, part);
     if (!in_place) part.output = method_.output_layout(context_, output.size).in(scratch);
     sum_chunks({part, phase, box, call_.bias});
-    if (call_.repair) keep_finite(context_, part.output, output);
     if (!in_place) copy(context_.table, output, part.output);
   }
 
@@ -192,7 +190,7 @@ class Driver {
   // Both components are summed in scratch memory, and then stored side by side.
   void compute_complex(const Correlation& part, Index phase, const Box& box) {
     const Layout layout = method_.output_layout(context_, part.output.size);
-    const Index channels = product(call_.correlation.output.size, std::array{kGroup, kChannel});
+    const Index biases = call_.correlation.output.size[kGroup] * channels();
     Scratch scratch;
     std::byte* const memory = scratch.bytes(3 * layout.bytes());
     std::byte* const second_term = memory + 2 * layout.bytes();
@@ -203,14 +201,13 @@ class Driver {
         Sums sums{part.components(term.first, term.second, 0), phase, box, nullptr, term.second};
         sums.part.output = layout.at(is_first ? total : second_term);
         if (is_first && call_.bias != nullptr) {
-          sums.bias = call_.bias + context_.bytes(component * channels);
+          sums.bias = call_.bias + context_.bytes(component * biases);
         }
         sum_chunks(sums);
         if (is_first) return;
         term.is_subtracted() ? context_.subtract(total, second_term, layout.elements)
                              : context_.add(total, second_term, layout.elements);
       });
-      if (call_.repair) keep_finite(context_, layout.at(total), part.output.component(component));
     }
     copy(context_.table, part.output.component(0), layout.at(memory), {2, layout.elements, 1});
   }
@@ -224,42 +221,44 @@ class Driver {
     Index filter_component = 0;
   };
 
+  const std::byte* bias_of(const Sums& sums) const {
+    const Index first_channel = sums.box[kGroup].first * channels() + sums.box[kChannel].first;
+    return sums.bias == nullptr ? nullptr : sums.bias + context_.bytes(first_channel);
+  }
+  Index channels() const { return call_.correlation.output.size[kChannel]; }
+
   void sum_chunks(const Sums& sums) {
     const Correlation& part = sums.part;
     const Range all{0, chunks_of(part, schedule_).count()};
     if (all.count <= chunks_per_series(schedule_, sums.part)) {
-      return sum_series(sums, all, call_.activation);
+      const bool finite = sum_series(sums, all, call_.activation);
+      return guard_.mend({part, {false, bias_of(sums), call_.activation}, channels(), finite});
     }
     const Layout layout = method_.output_layout(context_, part.output.size);
-    sum_tree(sums, all, layout);
-    // An activation would hide an infinity that the repair has to find.
-    if (!method_.traits.is_plain_sum && call_.activation != Activation::kNone &&
-        mark_for_repair(context_, part.output, layout)) {
-      finite_.store(false);
-    }
+    const bool finite = sum_tree(sums, all, layout);
+    guard_.mend({part, {false, bias_of(sums), Activation::kNone}, channels(), finite});
     context_.kernels().activate(part.output.memory, layout.elements, call_.activation);
   }
 
-  // The output is in scratch memory, in the given layout.
-  void sum_tree(const Sums& sums, const Range& chunks, const Layout& layout) {
+  // The output is in scratch memory, in the given layout. Both of these return what the method does.
+  bool sum_tree(const Sums& sums, const Range& chunks, const Layout& layout) {
     Index branch = chunks_per_series(schedule_, sums.part);
     if (chunks.count <= branch) return sum_series(sums, chunks, Activation::kNone);
     while (branch * kLongestSeries < chunks.count) branch *= kLongestSeries;
-    sum_tree(sums, {chunks.first, branch}, layout);
+    bool finite = sum_tree(sums, {chunks.first, branch}, layout);
     Scratch scratch;
     Sums later = sums;
     later.part.output = layout.in(scratch);
     for (Index done = branch; done < chunks.count; done += branch) {
-      sum_tree(later, {chunks.first + done, std::min(branch, chunks.count - done)}, layout);
+      finite &= sum_tree(later, {chunks.first + done, std::min(branch, chunks.count - done)}, layout);
       context_.add(sums.part.output.memory, later.part.output.memory, layout.elements);
     }
+    return finite;
   }
 
-  void sum_series(const Sums& sums, const Range& chunks, Activation activation) {
-    const Index channels = call_.correlation.output.size[kChannel];
-    const Index first_channel = sums.box[kGroup].first * channels + sums.box[kChannel].first;
-    const bool has_bias = sums.bias != nullptr && chunks.first == 0;
-    const std::byte* bias = has_bias ? sums.bias + context_.bytes(first_channel) : nullptr;
+  bool sum_series(const Sums& sums, const Range& chunks, Activation activation) {
+    const std::byte* bias = chunks.first == 0 ? bias_of(sums) : nullptr;
+    bool finite = true;
     const BlockGrid grid = chunks_of(sums.part, schedule_);
     const Index end = chunks.first + chunks.count;
     for (Index index = chunks.first; index < end; ++index) {
@@ -273,8 +272,9 @@ class Driver {
       const FilterBlocks filter(context_, chunk, packed, slots_.slot_bytes(), scratch);
       const Epilogue epilogue{index > chunks.first, bias,
                               index == end - 1 ? activation : Activation::kNone};
-      if (!method_.compute(context_, {chunk, filter, epilogue, channels})) finite_.store(false);
+      finite &= method_.compute(context_, {chunk, filter, epilogue, channels()});
     }
+    return finite;
   }
 
   Team& team_;
@@ -283,9 +283,9 @@ class Driver {
   const Method& method_;
   const CorrelationCall& call_;
   const FilterSlots slots_;
+  const ImageGuard guard_;
   const std::byte* packed_;
   const ConstantOutput* gaps_ = nullptr;
-  std::atomic<bool> finite_ = true;
 };
 
 }  // namespace
@@ -300,8 +300,8 @@ Extents task_space(const Correlation& correlation, const Schedule& schedule) {
   return size;
 }
 
-bool correlate(Team& team, const Context& context, const CorrelationCall& call) {
-  return Driver(team, context, call).run();
+void correlate(Team& team, const Context& context, const CorrelationCall& call) {
+  Driver(team, context, call).run();
 }
 
 TaskWork correlation_work(const Context& context, const Correlation& correlation) {

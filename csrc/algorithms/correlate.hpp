@@ -19,15 +19,13 @@ struct CorrelationCall {
   const std::byte* bias = nullptr;
   Activation activation = Activation::kNone;
   const std::byte* packed_filter = nullptr;
-  // Replace the outputs that are not finite, and leave all others as they are.
-  bool repair = false;
+  bool distrusts_padding = false;  // See ImageGuard.
 };
 
 // The space that a schedule's blocks divide: the positions within a phase.
 Extents task_space(const Correlation& correlation, const Schedule& schedule);
 
-// Returns false if the method left outputs that need repair.
-bool correlate(Team& team, const Context& context, const CorrelationCall& call);
+void correlate(Team& team, const Context& context, const CorrelationCall& call);
 
 // The work of the first task, which is as large as any, and the part of it that packs the filter.
 struct TaskWork {

@@ -1,10 +1,12 @@
 #include "algorithms/filter_gradient.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cstddef>
 #include <cstring>
+#include <optional>
+#include <utility>
 
+#include "algorithms/guard/gradient_guard.hpp"
 #include "core/complex.hpp"
 
 namespace fastconv {
@@ -36,21 +38,21 @@ class Driver {
         correlation_(correlation),
         blocks_(gradient_blocks(correlation, context.schedule)),
         boxes_(gradient_boxes(correlation, context.schedule)),
-        splits_(context.schedule.splits) {}
+        splits_(context.schedule.splits),
+        guard_(context, correlation, boxes_) {}
 
-  bool run() {
+  void run() {
     if (splits_ == 1) {
       team_.for_each(blocks_.count(), [&](Index block) {
         const Correlation part = part_of(block);
         Scratch scratch;
         const Tensor sums = layout_of(part).in(scratch);
-        sum_split(part, 0, sums.memory);
+        sum_split(block, 0, sums.memory);
         copy(context_.table, part.filter, sums);
       });
     } else {
       run_splits();
     }
-    return finite_.load();
   }
 
  private:
@@ -67,7 +69,7 @@ class Driver {
     const auto at = [&](Index offset) { return buffer.data() + context_.bytes(offset); };
 
     team_.for_each(splits_ * blocks, [&](Index task) {
-      sum_split(part_of(task % blocks), task / blocks, at(task * slot));
+      sum_split(task % blocks, task / blocks, at(task * slot));
     });
     team_.for_each(ceil_divide(elements, kStripElements), [&](Index index) {
       const Range strip = block_range(elements, kStripElements, index);
@@ -81,27 +83,49 @@ class Driver {
     });
   }
 
-  void sum_split(Correlation part, Index split, std::byte* total) {
-    const Layout layout = layout_of(part);
+  void sum_split(Index block, Index split, std::byte* total) {
     const Index share = boxes_.count() / splits_;
     const Index longer = boxes_.count() % splits_;
-    const Index first = split * share + std::min(split, longer);
-    const Index end = first + share + (split < longer ? 1 : 0);
+    const Range boxes{split * share + std::min(split, longer), share + (split < longer ? 1 : 0)};
+    Correlation part = part_of(block);
+    part.filter = layout_of(part).at(total);
+    const Index first_group = blocks_.box(block)[kGroup].first;
+    bool finite = true;
+    sum_boxes(part, boxes, [&](const Correlation& pixels, Index box, bool first) {
+      finite &= guard_.add_gradient(pixels, {box, first_group}, first);
+    });
+    const std::optional<Box> spoiled = finite ? std::nullopt : guard_.spoiled_block(part.filter);
+    if (!spoiled) return;
+    part = block_part(part, *spoiled);
+    const Tensor sums = part.filter;
     Scratch scratch;
-    std::byte* later_sums = end - first > kBoxesPerSeries ? scratch.bytes(layout.bytes()) : nullptr;
+    part.filter = layout_of(part).in(scratch);
+    sum_boxes(part, boxes, [&](const Correlation& pixels, Index, bool first) {
+      GradientGuard::plain_method().add_gradient(context_, pixels, first);
+    });
+    guard_.replace_spoiled(sums, part.filter);
+  }
 
-    for (Index start = first; start < end; start += kBoxesPerSeries) {
-      part.filter = layout.at(start == first ? total : later_sums);
+  // Writes the part's filter, which is in layout_of(part), by add(pixels, box, is first).
+  template <typename Add>
+  void sum_boxes(Correlation part, const Range& boxes, const Add& add) {
+    const Layout layout = layout_of(part);
+    std::byte* const total = part.filter.memory;
+    const Index end = boxes.first + boxes.count;
+    Scratch scratch;
+    std::byte* later_sums = boxes.count > kBoxesPerSeries ? scratch.bytes(layout.bytes()) : nullptr;
+
+    for (Index start = boxes.first; start < end; start += kBoxesPerSeries) {
+      part.filter = layout.at(start == boxes.first ? total : later_sums);
       bool untouched = true;
       for (Index box = start; box < std::min(end, start + kBoxesPerSeries); ++box) {
         const Correlation pixels = box_part(part, boxes_.box(box));
         if (pixels.output.empty()) continue;
-        if (box > first) team_.checkpoint();
-        if (!method_.add_gradient(context_, pixels, untouched)) finite_.store(false);
-        untouched = false;
+        if (box > boxes.first) team_.checkpoint();
+        add(pixels, box, std::exchange(untouched, false));
       }
       if (untouched) std::memset(part.filter.memory, 0, layout.bytes());
-      if (start != first) context_.add(total, later_sums, layout.elements);
+      if (start != boxes.first) context_.add(total, later_sums, layout.elements);
     }
   }
 
@@ -112,23 +136,22 @@ class Driver {
   const BlockGrid blocks_;
   const BlockGrid boxes_;
   const Index splits_;
-  std::atomic<bool> finite_ = true;
+  const GradientGuard guard_;
 };
 
 // Each component of the filter is one real gradient, or the sum or difference of two.
-bool complex_gradient(Team& team, const Context& context, const Correlation& correlation) {
+void complex_gradient(Team& team, const Context& context, const Correlation& correlation) {
   const Tensor& filter = correlation.filter;
   const Layout layout = lay_out(context.type, filter.size, memory_order(filter));
   const SharedBuffer buffer(2 * layout.bytes());
   std::byte* const total = buffer.data();
   std::byte* const second_term = total + layout.bytes();
-  bool finite = true;
   for (const Index component : {0, 1}) {
     const auto add = [&](RealTerm term, bool is_first) {
       team.checkpoint();
       Correlation real = correlation.components(term.first, 0, term.second);
       real.filter = layout.at(is_first ? total : second_term);
-      finite &= Driver(team, context, real).run();
+      Driver(team, context, real).run();
       if (is_first) return;
       term.is_subtracted() ? context.subtract(total, second_term, layout.elements)
                            : context.add(total, second_term, layout.elements);
@@ -136,7 +159,6 @@ bool complex_gradient(Team& team, const Context& context, const Correlation& cor
     for_each_real_term(correlation.input, correlation.output, component, add);
     copy(context.table, filter.component(component), layout.at(total));
   }
-  return finite;
 }
 
 }  // namespace
@@ -152,9 +174,9 @@ BlockGrid gradient_boxes(const Correlation& correlation, const Schedule& schedul
   return {only(correlation.output.size, kPixelAxes), schedule.block, schedule.lattice};
 }
 
-bool filter_gradient(Team& team, const Context& context, const Correlation& correlation) {
+void filter_gradient(Team& team, const Context& context, const Correlation& correlation) {
   if (correlation.filter.is_complex) return complex_gradient(team, context, correlation);
-  return Driver(team, context, correlation).run();
+  Driver(team, context, correlation).run();
 }
 
 GradientWork filter_gradient_work(const Context& context, const Correlation& correlation) {

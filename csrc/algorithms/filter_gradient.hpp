@@ -11,8 +11,8 @@ namespace fastconv {
 BlockGrid gradient_blocks(const Correlation& correlation, const Schedule& schedule);
 BlockGrid gradient_boxes(const Correlation& correlation, const Schedule& schedule);
 
-// Writes the correlation's filter. Returns false if a direct sum must compute it again.
-bool filter_gradient(Team& team, const Context& context, const Correlation& correlation);
+// Writes the correlation's filter.
+void filter_gradient(Team& team, const Context& context, const Correlation& correlation);
 
 struct GradientWork {
   Work per_box;

@@ -20,6 +20,10 @@ class FilterBlocks;
 // The algorithm that applies to every problem.
 constexpr std::string_view kDirectAlgorithm = "direct";
 
+// "auto" leaves the plain sum only with so many channels on both sides, so that image filters and
+// small examples come out exact.
+constexpr Index kLeastLayerChannels = 16;
+
 struct MethodTraits {
   std::string_view name;
   // What callers pass as `algorithm`. Of the methods that share one, the cheapest is taken.
@@ -29,8 +33,10 @@ struct MethodTraits {
   // Further names for `algorithm`, each of which forces one of the method's strategies.
   std::span<const std::string_view> strategies;
   // Whether each result is a sum of its own products and nothing else. If not, inputs outside a
-  // result's window sway its rounding, and a NaN among them calls for a repair.
+  // result's window sway its rounding, so the guard judges its tiles.
   bool is_plain_sum = true;
+  // With fewer channels on either side, the guard mends only the results that are not finite.
+  Index least_judged_channels = 1;
   // Whether it takes a transposed correlation whole. Other methods take it phase by phase.
   bool scatters = false;
   bool has_pixels_in_lanes = false;
@@ -43,6 +49,11 @@ struct Strategy {
   std::string reason;
 };
 
+inline Epilogue with_bias_moved(Epilogue epilogue, Index bytes) {
+  if (epilogue.bias != nullptr) epilogue.bias = static_cast<const std::byte*>(epilogue.bias) + bytes;
+  return epilogue;
+}
+
 // One chunk of the sums of one block of outputs.
 struct Step {
   // Its output has the accumulator's type, in a layout that the method has accepted.
@@ -53,12 +64,7 @@ struct Step {
   Index bias_group_stride;
 
   Epilogue epilogue_at(Index group, Index channel) const {
-    Epilogue moved = epilogue;
-    if (moved.bias != nullptr) {
-      moved.bias = static_cast<const std::byte*>(moved.bias) +
-                   (group * bias_group_stride + channel) * element_bytes(part.output.type);
-    }
-    return moved;
+    return with_bias_moved(epilogue, (group * bias_group_stride + channel) * element_bytes(part.output.type));
   }
 
   // The same for a kernel that loads whole vectors of biases, one for each group or channel in
@@ -117,7 +123,7 @@ class Method {
   virtual bool accepts(const Context& context, const Tensor& output) const = 0;
   virtual Layout output_layout(const Context& context, const Extents& size) const = 0;
 
-  // Returns false if it left outputs that are not finite, for a direct sum to compute again.
+  // Returns false if it left outputs that are not finite, for the guard to mend.
   virtual bool compute(const Context& context, const Step& step) const = 0;
   virtual Work work(const Context& context, const Correlation& part) const = 0;
 
@@ -140,7 +146,7 @@ class GradientMethod {
   virtual Layout sums_layout(const Context& context, const Extents& size) const = 0;
 
   // Adds the part's pixels to its filter, which is in sums_layout(); the first part finds it
-  // undefined. Returns false if a direct sum must compute the gradient again.
+  // undefined. Returns false if it left sums that are not finite, for the guard to mend.
   virtual bool add_gradient(const Context& context, const Correlation& part, bool first) const = 0;
   virtual Work gradient_work(const Context& context, const Correlation& part) const = 0;
 

@@ -73,6 +73,7 @@ WindowCopy::WindowCopy(const Correlation& part, WindowFormat format) : part_(par
   const DataType type = accumulator_type(part.input.type);
   std::array<AxisRuns, kAxes> choices{};
   Extents size = part.input.size;
+  if (format == WindowFormat::kOneChannel) size[kChannel] = 1;
   window_.runs = kOnes;
   for (const Axis axis : kSpatialAxes) {
     choices[axis] = choose_runs(part, axis, format);
@@ -112,7 +113,7 @@ WindowCopy::WindowCopy(const Correlation& part, WindowFormat format) : part_(par
   }
 }
 
-Window WindowCopy::make(const KernelTable& table, Scratch& scratch, Constant constant) const {
+Window WindowCopy::make(const KernelTable& table, Scratch& scratch, Constant constant, Transfer transfer) const {
   const Index bytes = elements_ * element_bytes(run_.type);
   Window window = window_;
   window.first_tap.memory = scratch.bytes(bytes);
@@ -133,7 +134,7 @@ Window WindowCopy::make(const KernelTable& table, Scratch& scratch, Constant con
       inputs[axis] = {run * sampling.dilation - sampling.padding, run_.size[axis], steps_[axis]};
       destination.origin += run * window.run_stride[axis];
     }
-    copy_with_border(table, destination, part_, inputs, constant);
+    copy_with_border(table, destination, part_, inputs, constant, transfer);
   }
   return window;
 }

@@ -30,6 +30,7 @@ enum class WindowFormat {
   kInterleaved,  // Channels innermost.
   kPlanar,       // A plane per channel, in which neighbouring outputs read neighbouring inputs.
   kColumns,      // The im2col matrix: a row of all the block's pixels per channel and tap.
+  kOneChannel,   // One plane for all channels, which a Transfer reduces to one.
 };
 
 bool reads_padding(const Correlation& part);
@@ -42,7 +43,8 @@ class WindowCopy {
   WindowCopy(const Correlation& part, WindowFormat format);
 
   Window make(const KernelTable& table, Scratch& scratch,
-              Constant constant = Constant::kFill) const;
+              Constant constant = Constant::kFill, Transfer transfer = nullptr) const;
+  Index elements() const { return elements_; }
 
   // The room is always counted, since a block that is read in place may have padded neighbours.
   void count(const Context& context, Work& work, bool in_place) const;

@@ -10,7 +10,6 @@
 
 #include "bindings/interpreter.hpp"
 #include "bindings/operation.hpp"
-#include "core/masks.hpp"
 #include "runtime/openmp.hpp"
 
 namespace py = pybind11;
@@ -39,8 +38,7 @@ class ForeignOperation {
     operands_ = {tensor(Role::kInput), tensor(Role::kFilter), tensor(Role::kOutput)};
   }
 
-  // Returns false, and does nothing, if the filter is masked and so needs another plan.
-  bool run(std::uintptr_t input, std::uintptr_t filter, std::uintptr_t output,
+  void run(std::uintptr_t input, std::uintptr_t filter, std::uintptr_t output,
            std::uintptr_t bias) const {
     Operands operands = operands_;
     operands.input.memory = memory_at(input);
@@ -52,14 +50,12 @@ class ForeignOperation {
         ((input | filter | output | bias) & misplaced) != 0) {
       throw py::buffer_error("a tensor that is not aligned, or has no memory");
     }
-    if (bound_.needs_mask_check() && is_masked(operands.filter)) return false;
     const Correlation tensors{operands.input, operands.filter, operands.output};
-    const Tensor& result = bound_.operation.problem().result(tensors);
+    const Tensor& result = bound_.operation->problem().result(tensors);
     run_unlocked([&](Team::InterruptCheck check) {
       prefer_huge_pages(result.memory, result.elements() * element_bytes(result.type));
-      bound_.operation.run(operands, check, team_ ? &*team_ : nullptr);
+      bound_.operation->run(operands, check, team_ ? &*team_ : nullptr);
     });
-    return true;
   }
 
  private:

@@ -11,7 +11,6 @@
 
 #include "bindings/arrays.hpp"
 #include "bindings/interpreter.hpp"
-#include "core/masks.hpp"
 #include "core/padding.hpp"
 #include "runtime/thread_pool.hpp"
 
@@ -24,19 +23,14 @@ void BoundOperation::check_runnable() const {
   if (!target.can_run) throw py::value_error("a plan for other vectors cannot be run");
 }
 
-bool BoundOperation::needs_mask_check() const {
-  return chosen_by_auto && !traits().is_plain_sum && convolution.pass != Pass::kBackpropFilter;
-}
-
 namespace {
 
 BoundOperation make_operation(const Convolution& convolution, const std::string& algorithm,
-                              int threads, bool masked, bool or_direct) {
+                              int threads, bool or_direct) {
   if (threads < 1 || threads > kMaxThreads) throw py::value_error("threads is out of range");
   const Target target = current_target(threads);
-  const Choice choice{algorithm, masked, target.forced_method, or_direct};
-  return {convolution, target, Operation(convolution.problem(), target.machine, choice),
-          algorithm == kAutoAlgorithm};
+  const Choice choice{algorithm, false, target.forced_method, or_direct};
+  return {convolution, target, std::make_shared<Operation>(convolution.problem(), target.machine, choice)};
 }
 
 // The operands come in the order of the public functions. The core takes the three tensors of the
@@ -57,18 +51,29 @@ void run(const BoundOperation& self, const py::array& first, const py::array& se
                           tensor(Role::kOutput, forward ? result : first),
                           bias ? bias_from(*bias, convolution) : nullptr,
                           packing.value_or(nullptr)};
-  run_unlocked([&](Team::InterruptCheck check) { self.operation.run(operands, check); });
+  run_unlocked([&](Team::InterruptCheck check) { self.operation->run(operands, check); });
 }
 
-bool is_masked_array(const BoundOperation& self, const py::array& w) {
-  return is_masked(tensor_from(w, self.convolution, Role::kFilter, false));
+std::optional<BoundOperation> replacement_for(const BoundOperation& self, const py::array& first,
+                                              const py::array& second) {
+  const Convolution& convolution = self.convolution;
+  Operands operands;
+  if (convolution.pass == Pass::kBackpropFilter) {
+    operands.output = tensor_from(first, convolution, Role::kOutput, false);
+    operands.input = tensor_from(second, convolution, Role::kInput, false);
+  } else {
+    operands.filter = tensor_from(second, convolution, Role::kFilter, false);
+  }
+  const Operation& suited = self.operation->suited_to(operands);
+  if (&suited == self.operation.get()) return std::nullopt;
+  return BoundOperation{convolution, self.target, {self.operation, &suited}};
 }
 
 std::unique_ptr<Packing> pack(const BoundOperation& self, const py::array& w) {
   self.check_runnable();
   const Tensor filter = tensor_from(w, self.convolution, Role::kFilter, false);
   std::unique_ptr<Packing> packing;
-  run_unlocked([&](Team::InterruptCheck check) { packing = self.operation.pack(filter, check); });
+  run_unlocked([&](Team::InterruptCheck check) { packing = self.operation->pack(filter, check); });
   return packing;
 }
 
@@ -122,13 +127,13 @@ void bind_operation(py::module_& module) {
   using Self = const BoundOperation&;
   py::class_<BoundOperation>(module, "Operation", py::is_final())
       .def(py::init(&make_operation), "convolution"_a, py::kw_only(), "algorithm"_a, "threads"_a,
-           "masked"_a = false, "or_direct"_a = false)
+           "or_direct"_a = false)
       .def("run", &run)
       .def("cycles_at",
-           [](Self self, const Prices& prices) { return self.operation.cycles_at(prices); })
+           [](Self self, const Prices& prices) { return self.operation->cycles_at(prices); })
       .def("pack", &pack)
-      .def("is_masked", &is_masked_array)
-      .def_property_readonly("needs_mask_check", &BoundOperation::needs_mask_check)
+      .def("replacement_for", &replacement_for)
+      .def_property_readonly("depends_on_values", [](Self self) { return self.operation->depends_on_values(); })
       .def_property_readonly("algorithm", [](Self self) { return self.plan().algorithm; })
       .def_property_readonly("candidates", [](Self self) { return self.plan().candidates; })
       .def_property_readonly("method", [](Self self) { return self.traits().name; })
@@ -147,9 +152,9 @@ void bind_operation(py::module_& module) {
                                return images > 0 ? std::optional(images) : std::nullopt;
                              })
       .def_property_readonly("packed_bytes",
-                             [](Self self) { return self.operation.packed_bytes(); })
+                             [](Self self) { return self.operation->packed_bytes(); })
       .def_property_readonly("packing_key", [](Self self) {
-        const std::vector<Index>& key = self.operation.packing_key();
+        const std::vector<Index>& key = self.operation->packing_key();
         return py::bytes(reinterpret_cast<const char*>(key.data()), key.size() * sizeof(Index));
       });
 }

@@ -46,6 +46,8 @@ Index checked(Index value, Index least, Index most) {
 
 KernelTable table_without_kernels(Index vector_bytes, Index tile_vectors) {
   KernelTable table{};
+  // A plan may depend on the values of the operands, which are read through these.
+  std::ranges::copy(kernel_table(InstructionSet::kBaseline).load, table.load);
   for (int type = 0; type < kAccumulatorTypes; ++type) {
     const Index lanes = checked(vector_bytes, 16, 64) / element_bytes(static_cast<DataType>(type));
     const Index rows = kernel_table(InstructionSet::kBaseline).by_type[type].tile_rows;

@@ -2,6 +2,7 @@
 // into small ones and no method knows where in the whole its part lies.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <numeric>
@@ -67,6 +68,8 @@ struct Correlation {
   Correlation components(Index of_input, Index of_filter, Index of_output) const;
 
   Index taps() const { return product(filter.size, kSpatialAxes); }
+  // The channels of one group, on the side that has fewer.
+  Index fewer_channels() const { return std::min(filter.size[kChannel], filter.size[kFilterOutput]); }
   // Whether neighbouring outputs read some of the same inputs along an axis.
   bool windows_overlap(Axis axis) const { return filter.size[axis] > sampling[axis].tap_period(); }
   // The taps of one output that meet the input along an axis, and not its padding.

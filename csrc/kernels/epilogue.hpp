@@ -27,7 +27,7 @@ FASTCONV_INLINE V clamp(V value, V ceiling) {
 }
 
 // An activation clamps an infinity to a finite value. A kernel whose infinities may be false
-// turns them into NaN first, so that the repair still finds them.
+// turns them into NaN first, so that the guard still finds them.
 enum class Infinities { kClamp, kMark };
 
 // How sums reach memory, unless a kernel brings its own way to reach only some lanes.

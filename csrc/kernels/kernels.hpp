@@ -152,6 +152,21 @@ struct Slide {
   Epilogue epilogue;
 };
 
+// output[j] = the largest magnitude among input[j * input_step + offset of t], for t < terms, in each
+// of some rows. Without a table the terms lie side by side, and with one the step is 1. The output
+// may be the input if no offset is negative.
+struct Peaks {
+  Index rows;
+  Index width;
+  Index terms;
+  const void* input;
+  const Index* term_offsets;
+  Index input_step;
+  Index input_row_stride;
+  void* output;
+  Index output_row_stride;
+};
+
 using CopyKernel = void (*)(const Copy&);
 
 // The kernels for one accumulator type.
@@ -172,6 +187,7 @@ struct Kernels {
   void (*slide_row)(const Slide&);
   // Reads the output, which holds its gradient, and adds the weights' gradient to the weights.
   void (*slide_gradient)(const Slide&);
+  void (*peaks)(const Peaks&);  // For floats only.
 };
 
 // These families have headers and object files of their own.

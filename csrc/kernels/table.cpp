@@ -4,6 +4,7 @@
 #include "kernels/elementwise.hpp"
 #include "kernels/gemm.hpp"
 #include "kernels/lags.hpp"
+#include "kernels/peaks.hpp"
 #include "kernels/slide_gradient.hpp"
 #include "kernels/slide_row.hpp"
 #include "kernels/winograd/kernels.hpp"
@@ -43,6 +44,7 @@ consteval Kernels kernels_for() {
   kernels.slide = slide<T>;
   kernels.slide_row = slide_row<T>;
   kernels.slide_gradient = slide_gradient<T>;
+  if constexpr (kIsFloating<T>) kernels.peaks = find_peaks<T>;
   return kernels;
 }
 

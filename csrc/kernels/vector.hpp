@@ -151,6 +151,27 @@ FASTCONV_INLINE To same_bits(From value) {
   return result;
 }
 
+template <typename T>
+FASTCONV_INLINE Vector<T> absolute(Vector<T> value) {
+  using Bits = decltype(value < value);
+  return same_bits<Vector<T>>(same_bits<Bits>(value) & ~same_bits<Bits>(broadcast(T{-0.0})));
+}
+
+// Gives the second where the first is NaN, as x86's maximum does.
+template <typename T>
+FASTCONV_INLINE Vector<T> larger(Vector<T> first, Vector<T> second) {
+#if defined(__AVX512F__) || (defined(__AVX2__) && FASTCONV_VECTOR_BYTES == 32)
+  // GCC would compare and blend.
+  if constexpr (kIsFloating<T>) {
+    Vector<T> result;
+    if constexpr (sizeof(T) == 4) asm("vmaxps %2, %1, %0" : "=v"(result) : "v"(first), "v"(second));
+    if constexpr (sizeof(T) == 8) asm("vmaxpd %2, %1, %0" : "=v"(result) : "v"(first), "v"(second));
+    return result;
+  }
+#endif
+  return first > second ? first : second;
+}
+
 // Hides where an index or a pointer came from. One that steps through an unrolled loop then stays
 // in one register; otherwise the compiler keeps a copy for each use, and spills them.
 template <typename Value>

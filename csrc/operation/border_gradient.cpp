@@ -104,6 +104,7 @@ BorderGradient::BorderGradient(const Problem& problem, const Machine& machine, c
     const Extents slab = slab_of(input, input.size);
     input = sums_like(problem.forward.input, input.size).tensor;
     Choice own = choice;
+    own.keeps_plain_sum |= !inside;
     if (!inside && choice.algorithm != kAutoAlgorithm) {
       // A border is thin, which suits the direct sum unless the filter is long. Under a named
       // algorithm the choice must not depend on the batch, so it cannot go by the cost model.

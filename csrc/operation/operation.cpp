@@ -5,6 +5,7 @@
 
 #include "algorithms/constant_output.hpp"
 #include "algorithms/filter_blocks.hpp"
+#include "algorithms/guard/values.hpp"
 #include "core/simplification.hpp"
 
 namespace fastconv {
@@ -50,12 +51,15 @@ Operation::Operation(const Problem& problem, const Machine& machine, const Choic
       drops_taps_(may_drop_taps(problem, machine, choice)),
       pass_(as_planned(true), machine, choice) {
   if (has_no_terms(pass_.problem())) return;
+  depends_on_values_ = choice.algorithm == kAutoAlgorithm && !pass_.is_plain_sum();
   if (with_merged_axes(as_planned(false).forward)) {
     unmerged_ = std::make_unique<PlannedPass>(as_planned(false), machine, choice);
   }
   if (problem.pass == Pass::kBackpropFilter) return;
   if (problem.pass == Pass::kBackpropInput && !problem.forward.border.is_constant()) {
-    border_gradient_ = std::make_unique<BorderGradient>(problem, machine, choice);
+    Choice alike = choice;
+    alike.keeps_plain_sum = pass_.is_plain_sum();
+    border_gradient_ = std::make_unique<BorderGradient>(problem, machine, alike);
     if (border_gradient_->includes_inside()) return;
   }
   const Context context = pass_.context();
@@ -77,8 +81,22 @@ Correlation Operation::forward_on(const Operands& operands) const {
                      : without_empty_input(forward, problem_);
 }
 
+const Operation& Operation::suited_to(const Operands& operands) const {
+  const Correlation forward{operands.input, operands.filter, operands.output};
+  if (!depends_on_values_ || !needs_plain_sum(*pass_.machine().table, problem_.pass, forward)) {
+    return *this;
+  }
+  const Operation* plain = plain_.load();
+  if (plain != nullptr) return *plain;
+  auto planned = std::make_unique<Operation>(problem_, pass_.machine(), Choice{.keeps_plain_sum = true});
+  return plain_.compare_exchange_strong(plain, planned.get()) ? *planned.release() : *plain;
+}
+
 void Operation::run(const Operands& operands, Team::InterruptCheck check,
                     const OpenMpTeam* borrowed) const {
+  if (const Operation& suited = suited_to(operands); &suited != this) {
+    return suited.run(operands, check, borrowed);
+  }
   if (operands.packing != nullptr && operands.packing->key != packing_key_) {
     throw std::invalid_argument("the filter was packed for another plan");
   }

@@ -2,6 +2,7 @@
 // the core as the bindings and the native tests see it.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <memory>
 #include <vector>
@@ -33,6 +34,13 @@ class Operation {
  public:
   // The problem has passed check_limits(). Throws std::invalid_argument.
   Operation(const Problem& problem, const Machine& machine, const Choice& choice = {});
+  ~Operation() { delete plain_.load(); }
+
+  // Whether "auto" has left the plain sum, which it does only for ordinary values.
+  bool depends_on_values() const { return depends_on_values_; }
+  // This operation, or the one that takes its place for the values of these operands. run() finds it
+  // by itself, but a filter must be packed by that one.
+  const Operation& suited_to(const Operands& operands) const;
 
   const Problem& problem() const { return problem_; }
   const Plan& plan() const { return pass_.plan(); }
@@ -53,6 +61,9 @@ class Operation {
   Problem problem_;
   bool drops_taps_;
   PlannedPass pass_;
+  bool depends_on_values_ = false;
+  // Planned when it is first needed. Threads that race each plan one, so a fork finds no lock held.
+  mutable std::atomic<const Operation*> plain_ = nullptr;
   // If the pass merges axes, this one is for arrays whose strides do not allow that.
   std::unique_ptr<PlannedPass> unmerged_;
   std::unique_ptr<BorderGradient> border_gradient_;

@@ -1,15 +1,12 @@
 #include "operation/planned_pass.hpp"
 
-#include <algorithm>
 #include <cstddef>
 #include <optional>
-#include <string_view>
 
 #include "algorithms/constant_output.hpp"
 #include "algorithms/correlate.hpp"
 #include "algorithms/filter_gradient.hpp"
-#include "algorithms/methods/registry.hpp"
-#include "algorithms/repair.hpp"
+#include "algorithms/guard/values.hpp"
 #include "algorithms/window.hpp"
 
 namespace fastconv {
@@ -46,37 +43,23 @@ void PlannedPass::run(Team& team, const Correlation& forward, Extras extras) con
     return ConstantOutput(*machine_.table, result, extras.bias, problem_.activation).fill(team);
   }
 
-  CorrelationCall call{problem_.correlation(forward), extras.bias, problem_.activation,
-                       extras.packed_filter};
-  const auto follow = [&](const Plan& plan) {
-    return problem_.pass == Pass::kBackpropFilter
-               ? filter_gradient(team, context(plan), call.correlation)
-               : correlate(team, context(plan), call);
-  };
-  const bool finite = follow(plan_);
-
-  // What follows is for a NaN or an infinity. Those are rare, so repairs are planned only now.
-  const auto repair = [&](std::string_view algorithm) {
-    Problem careful = problem_;
-    careful.filter_is_packed = false;
-    careful.may_trade_operands = false;
-    call = {careful.correlation(forward), call.bias, call.activation, nullptr, true};
-    const Plan plan = make_plan(careful, machine_, {algorithm});
-    team.use_threads(plan.threads);
-    follow(plan);
-  };
-  // Once x and dy have traded places, the edges of x meet zeros around dy that stand for no term.
-  if (!finite || (problem_.trades_operands() && reads_padding(call.correlation) &&
-                  !all_finite(*machine_.table, forward.filter))) {
-    repair(kDirectAlgorithm);
+  const Correlation correlation = problem_.correlation(forward);
+  if (problem_.pass != Pass::kBackpropFilter) {
+    CorrelationCall call{correlation, extras.bias, problem_.activation, extras.packed_filter};
+    correlate(team, context(), call);
+    call.distrusts_padding = correlation.transposed && !plan_.schedule.method->traits.scatters &&
+                             phases_may_have_leaked(*machine_.table, correlation);
+    if (call.distrusts_padding) correlate(team, context(), call);
+    return;
   }
-  if (call.correlation.transposed && !plan_.schedule.method->traits.scatters &&
-      phases_may_have_leaked(*machine_.table, call.correlation)) {
-    // The repair needs a method without phases, and the direct algorithm might choose one with.
-    const auto scatters = [](const Method* method) {
-      return method->traits.scatters && method->traits.algorithm != kDirectAlgorithm;
-    };
-    repair((*std::ranges::find_if(all_methods(), scatters))->traits.algorithm);
+  filter_gradient(team, context(), correlation);
+  // Swapping the operands pads dy with zeros. An infinity in x times that padding gives a false NaN.
+  // That is rare, so the gradient without the swap is planned only now.
+  if (problem_.trades_operands() && reads_padding(correlation) &&
+      !all_finite(*machine_.table, forward.filter)) {
+    Problem unswapped = problem_;
+    unswapped.may_trade_operands = false;
+    PlannedPass(unswapped, machine_, {kDirectAlgorithm}).run(team, forward);
   }
 }
 

@@ -1,4 +1,4 @@
-// A problem with its plan: hands it to a driver, and repairs what a NaN or an infinity spoils.
+// A problem with its plan: hands it to a driver, and again if zeros of its own have met an infinity.
 #pragma once
 
 #include <cstddef>
@@ -22,6 +22,8 @@ class PlannedPass {
 
   const Problem& problem() const { return problem_; }
   const Plan& plan() const { return plan_; }
+  const Machine& machine() const { return machine_; }
+  bool is_plain_sum() const { return plan_.schedule.method->traits.is_plain_sum; }
   Context context() const { return context(plan_); }
   // What the cost model would make of this plan under other prices.
   double cycles_at(const Prices& prices) const;

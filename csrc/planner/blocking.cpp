@@ -11,7 +11,7 @@
 namespace fastconv {
 namespace {
 
-// Half the limit, since a repair holds a block of outputs twice.
+// Half the limit, since the guard needs the rest.
 constexpr double kMostScratchBytes = kWorkspaceLimitBytes / 2.0 - (64 << 10);
 // Where the search starts: no benchmark layer chooses a block this large.
 constexpr Index kMostPixels = 1 << 14;

@@ -34,13 +34,17 @@ std::optional<std::string> objection(const Scenario& scenario, const Method& met
   return std::nullopt;
 }
 
-// "auto" promises the plain sum to float64, to masked filters and to narrow layers, so that image
-// filters and small examples come out exact.
+// "auto" promises the plain sum to float64 and to narrow layers. It also promises that along a lone
+// axis no input sways a result that does not read it, as causal models need.
 bool auto_may_choose(const Scenario& scenario, const Choice& choice, const Method& method) {
-  constexpr Index kLeastChannels = 16;
+  const Correlation& correlation = scenario.correlation;
+  const auto is_long = [&](Axis axis) {
+    return std::min(correlation.input.size[axis], correlation.output.size[axis]) > 1;
+  };
   return method.traits.is_plain_sum ||
          (scenario.accumulator() == DataType::kFloat32 && !scenario.is_complex() &&
-          !choice.filter_is_masked && scenario.fewer_channels() >= kLeastChannels);
+          !choice.keeps_plain_sum && correlation.fewer_channels() >= kLeastLayerChannels &&
+          (scenario.is_filter_gradient || std::ranges::count_if(kSpatialAxes, is_long) > 1));
 }
 
 // The methods that may be taken, algorithm by algorithm.
@@ -156,7 +160,9 @@ std::string describe(const std::vector<Estimate>& ranking, const Choice& choice)
   std::string text = best.schedule.method->describe(best.schedule);
   if (best.schedule.has_narrow_vectors) text += ", on vectors of half the width";
   if (choice.algorithm != kAutoAlgorithm && !choice.or_direct) return text + ", as requested";
-  if (choice.filter_is_masked) return text + ": a masked filter keeps the plain sum";
+  if (choice.keeps_plain_sum) {
+    return text + ": weights that are masked, whole or of one sign keep the plain sum";
+  }
   if (ranking.size() == 1) return text + ": no other algorithm suits this problem";
   for (std::size_t index = 1; index < ranking.size(); ++index) {
     const Estimate& other = ranking[index];

@@ -14,7 +14,7 @@ constexpr std::string_view kAutoAlgorithm = "auto";
 // What the caller leaves to the planner, and what not.
 struct Choice {
   std::string_view algorithm = kAutoAlgorithm;
-  bool filter_is_masked = false;  // Holds "auto" to the plain sum.
+  bool keeps_plain_sum = false;  // For "auto", since the values of the operands need it.
   // Tests set this to force one of the methods of its algorithm.
   const Method* method = nullptr;
   // Take the direct sum where it is cheaper than the named algorithm, or that does not apply.

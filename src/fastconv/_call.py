@@ -43,13 +43,13 @@ class Call:
     problem: Problem
     operation: _fastconv.Operation
     packing_key: bytes
+    depends_on_values: bool  # whether some operands would get another operation
     shape: Shape
     dtype: DType
     accumulator: DType
     bias_shape: Shape
     operand_dtypes: tuple[DType, DType]  # in which the core is given them
     converts: bool  # whether an operand needs a cast or a view
-    if_masked: "Callable[[], Call] | None"  # None if a masked filter would be planned alike
     allocate: Callable[[Shape, DType], Array]
 
 
@@ -70,21 +70,6 @@ class _Circumstances(NamedTuple):
     second_dtype: DType
     packed: bool
     threads: int
-    masked: bool = False
-
-
-class _Once:
-    """Builds a call when it is first asked for, and keeps it."""
-
-    __slots__ = ("call", "given", "options")
-
-    def __init__(self, given: _Circumstances, options: Options) -> None:
-        self.given, self.options = given, options
-        self.call: Call | None = None
-
-    def __call__(self) -> Call:
-        self.call = self.call or _build(self.given, self.options)
-        return self.call
 
 
 cache: dict[tuple[object, ...], Call] = {}
@@ -114,11 +99,12 @@ def execute(
         target = core_view(result)
     if bias is not None:
         bias = readable_bias(bias, call.accumulator)
-    if call.if_masked is not None:
-        call = for_filter(call, second)
-    packing = (
-        None if packed is None else packing_of(packed, call.packing_key, call.operation, second)
-    )
+    packing = None
+    if packed is not None:
+        operation, key = call.operation, call.packing_key
+        if call.depends_on_values and (plain := operation.replacement_for(first, second)):
+            operation, key = plain, plain.packing_key
+        packing = packing_of(packed, key, operation, second)
     call.operation.run(first, second, target, bias, packing)
     return result if destination is None else destination.deliver(result)
 
@@ -173,15 +159,6 @@ def check(
     return call, first, second, bias, destination, packed
 
 
-def for_filter(call: Call, w: Array) -> Call:
-    """The call that suits a filter's values. `w` is as the core takes it.
-
-    "auto" keeps the plain sum for a filter with a tap that is zero in every channel. Shapes cannot
-    show that, so the values are read, and such a filter has a plan of its own.
-    """
-    return call.if_masked() if call.if_masked and call.operation.is_masked(w) else call
-
-
 def _as_operand(value: object, name: str) -> Array:
     if isinstance(value, PackedFilter):
         raise TypeError(f"{name} must be an array, got a PackedFilter, which can only stand for w")
@@ -216,25 +193,21 @@ def _build(given: _Circumstances, options: Options) -> Call:
         convolution,
         algorithm=algorithm,
         threads=given.threads,
-        masked=given.masked,
         or_direct=options.or_direct,
     )
     accumulator = accumulator_dtype(dtype)
     first, second = (readable_dtype(operand, accumulator) for operand in dtypes)
     large = math.prod(shape) * dtype.itemsize >= ALIGNED_FROM_BYTES
-    if_masked = None
-    if operation.needs_mask_check:
-        if_masked = _Once(given._replace(masked=True), options)
     return Call(
         problem=problem,
         operation=operation,
         packing_key=operation.packing_key,
+        depends_on_values=operation.depends_on_values,
         shape=shape,
         dtype=dtype,
         accumulator=accumulator,
         bias_shape=(shape[problem.filter.formats.channel_axis],),
         operand_dtypes=(first, second),
         converts=(first, second) != dtypes or any(map(is_bfloat16, dtypes)),
-        if_masked=if_masked,
         allocate=aligned_empty if large else np.empty,
     )

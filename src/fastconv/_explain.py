@@ -7,7 +7,7 @@ from typing import Any, ParamSpec
 
 from . import _fastconv, _operations
 from ._arrays.operands import core_view, readable
-from ._call import Call, check, for_filter
+from ._call import Call, check
 from ._problem.arguments import show
 from ._problem.passes import PASSES
 from ._problem.records import Pass
@@ -74,8 +74,7 @@ def explain(
         >>> plan.algorithm, plan.output_shape, plan.padding
         ('direct', (1, 4, 4, 4), ((0, 1), (0, 1)))
     """
-    call = _checked_call(function, args, kwargs)
-    operation = call.operation
+    call, operation = _checked_call(function, args, kwargs)
     return Plan(
         algorithm=operation.algorithm,
         isa=operation.isa,
@@ -93,7 +92,7 @@ def planned(
     function: Callable[_Parameters, Array], /, *args: _Parameters.args, **kwargs: _Parameters.kwargs
 ) -> _fastconv.Operation:
     """The core's operation for a call, which tells more than its Plan does."""
-    return _checked_call(function, args, kwargs).operation
+    return _checked_call(function, args, kwargs)[1]
 
 
 def candidates(
@@ -103,14 +102,15 @@ def candidates(
     return tuple(planned(function, *args, **kwargs).candidates)
 
 
-def _checked_call(function: Callable[..., Array], args: Any, kwargs: Any) -> Call:
+def _checked_call(function: Callable[..., Array], args: Any, kwargs: Any) -> tuple[Call, _fastconv.Operation]:
     pass_ = _pass_of(function)
     arguments = inspect.signature(function).bind(*args, **kwargs).arguments
     first, second, bias, out = map(arguments.get, (*pass_.operands, "bias", "out"))
-    call, _, w, *_ = check(pass_, first, second, bias, out, pass_.options(arguments))
-    if call.if_masked is None:
-        return call
-    return for_filter(call, core_view(readable(w, call.operand_dtypes[1])))
+    call, first, second, *_ = check(pass_, first, second, bias, out, pass_.options(arguments))
+    if not call.depends_on_values:
+        return call, call.operation
+    operands = map(core_view, map(readable, (first, second), call.operand_dtypes))
+    return call, call.operation.replacement_for(*operands) or call.operation
 
 
 def _pass_of(function: object) -> Pass:

@@ -88,8 +88,8 @@ class Convolution:
 class Operation:
     """A convolution with its plan.
 
-    `masked` holds "auto" to the plain sum. With `or_direct`, the direct sum is taken where it is
-    cheaper than the named algorithm, or that does not apply.
+    With `or_direct`, the direct sum is taken where it is cheaper than the named algorithm, or that
+    does not apply.
     """
 
     def __init__(
@@ -98,7 +98,6 @@ class Operation:
         *,
         algorithm: str,
         threads: int,
-        masked: bool = False,
         or_direct: bool = False,
     ) -> None: ...
     @property
@@ -125,9 +124,10 @@ class Operation:
     @property
     def packed_bytes(self) -> int: ...
     @property
-    def needs_mask_check(self) -> bool:
-        """Whether "auto" would have planned otherwise for a masked filter."""
-    def is_masked(self, w: NDArray[Any], /) -> bool: ...
+    def depends_on_values(self) -> bool:
+        """Whether "auto" has left the plain sum, which it does only for ordinary values."""
+    def replacement_for(self, first: NDArray[Any], second: NDArray[Any], /) -> Operation | None:
+        """The plain sum that `run` hands these operands to, if it does."""
     def run(
         self,
         first: NDArray[Any],
@@ -156,8 +156,8 @@ class ForeignOperation:
         self, operation: Operation, strides: Sequence[Sequence[int]], team: OpenMpTeam | None
     ) -> None:
         """The strides of x, w and y, in elements. Without a team, the pool does the work."""
-    def run(self, x: int, w: int, y: int, bias: int, /) -> bool:
-        """Takes addresses, or 0 for no bias. Returns False if the filter needs a masked plan."""
+    def run(self, x: int, w: int, y: int, bias: int, /) -> None:
+        """Takes addresses, or 0 for no bias."""
 
 def get_num_threads() -> int: ...
 def set_num_threads(n: int, /) -> None: ...

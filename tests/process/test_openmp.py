@@ -38,6 +38,6 @@ def test_a_call_runs_on_a_borrowed_team():
     team = _fastconv.OpenMpTeam.of_library(RUNTIME, 5)
     others = thread_count()
     call = _fastconv.ForeignOperation(operation, strides, team)
-    assert call.run(x.ctypes.data, w.ctypes.data, y.ctypes.data, 0)
+    call.run(x.ctypes.data, w.ctypes.data, y.ctypes.data, 0)
     np.testing.assert_array_equal(y, wanted)
     assert thread_count() == others + 4  # The pool would have started one.

@@ -63,13 +63,4 @@ def test_the_example_of_a_drop_in_holds_for_the_original_too(name):
 
 
 def test_the_manual_has_no_script_that_is_not_run():
-    assert [page for page in PAGES for _ in blocks(page, "(?:py|python)")] == ["docs/accuracy.md"]
-
-
-def test_the_script_on_outliers(capsys):
-    exec(*blocks("docs/accuracy.md", "python"), {})
-    rows = map(str.split, capsys.readouterr().out.splitlines())
-    errors = {(float(outlier), algorithm): float(error) for outlier, algorithm, error in rows}
-    assert errors[1, "direct"] == errors[1e30, "direct"] < 1e-5
-    assert errors[1, "winograd"] < 1e-4
-    assert errors[1e30, "winograd"] > 1e15
+    assert [page for page in PAGES if blocks(page, "(?:py|python)")] == []

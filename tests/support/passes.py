@@ -64,10 +64,18 @@ def bind(layer, name, arrays, data_format="channels_last", hold=np.copy, **optio
     )
 
 
+def _without_memory(shape, dtype):
+    """Values of both signs and with fractions, which vary along the shortest axis that can."""
+    length = min((size for size in shape if 1 < size <= 2**20), default=1)
+    values = np.resize([1.5, -2.25], length).astype(dtype)
+    axis = shape.index(length) if length in shape else 0
+    return np.broadcast_to(values.reshape(-1, *[1] * (len(shape) - axis - 1)), shape)
+
+
 def unallocated(layer, name, dtype="float32", data_format="channels_last", **options):
-    """A call on a layer of any size, whose operands are ones that take no memory."""
+    """A call on a layer of any size, whose operands take next to no memory."""
     shapes = layer.x_shape, layer.w_shape, layer.y_shape
-    arrays = [np.broadcast_to(np.ones((), dtype), shape) for shape in shapes]
+    arrays = [_without_memory(shape, dtype) for shape in shapes]
     return bind(layer, name, arrays, data_format, hold=None, **options)
 
 

@@ -24,12 +24,6 @@ FASTCONV_INLINE bool any_lane(Mask mask) {
 #endif
 }
 
-template <typename T>
-FASTCONV_INLINE Vector<T> absolute(Vector<T> value) {
-  using Bits = decltype(value < value);
-  return same_bits<Vector<T>>(same_bits<Bits>(value) & ~same_bits<Bits>(broadcast(T{-0.0})));
-}
-
 // How far each sum can err before it is truncated to another number. Zero is no such boundary, so
 // sums are taken to be at least a half.
 template <typename T>

@@ -38,6 +38,8 @@ struct Transform {
   Index point_stride;
   Index point_line_stride;
   Epilogue epilogue;
+  // Whether a result that is within the rounding of its points is taken to be exactly zero.
+  bool zeroes_noise;
   // How far from a tile that is read lies one that will soon be read, to be fetched now.
   Index tile_ahead;
 };

@@ -202,6 +202,22 @@ FASTCONV_INLINE Vector<T> finish_row(const Epilogue& epilogue, T* const* address
   return epilogue.activation == Activation::kNone ? residue : zeros_if_finite<T>(values);
 }
 
+// Where no product of two channels meets at a tap, its gradient is exactly zero, but the points cancel
+// only up to rounding. An optimiser that divides by the gradient's size would magnify that noise.
+// Returns the size below which a result is taken for it.
+template <typename T, int Count>
+FASTCONV_INLINE Vector<T> noise_floor(const T* points, Index stride) {
+  // In units of the last place of the largest point. With 8, every zero of the sparse and the chequered
+  // gradients that were tried stayed zero.
+  constexpr T kNoise = 8 * (sizeof(T) == 4 ? __FLT_EPSILON__ : __DBL_EPSILON__);
+  Vector<T> largest[3] = {};
+  FASTCONV_UNROLL
+  for (int point = 0; point < Count; ++point, points = opaque(points + stride)) {
+    largest[point % 3] = larger<T>(absolute<T>(load(points)), largest[point % 3]);
+  }
+  return larger<T>(larger<T>(largest[0], largest[1]), largest[2]) * kNoise;
+}
+
 template <typename T, int Rows, int Columns>
 bool from_points(const Transform& transform) {
   constexpr int kPointRows = points_for(Rows);
@@ -210,6 +226,7 @@ bool from_points(const Transform& transform) {
   const Index width = transform.width;
   assert(width % kLanes<T> == 0);
   const Epilogue epilogue = transform.epilogue;
+  const bool zeroes_noise = transform.zeroes_noise;
   Vector<T> residue{};
   for (Index line = 0; line < transform.lines; ++line) {
     const TileAddresses<T, Rows, Columns> tile(transform, line);
@@ -229,10 +246,16 @@ bool from_points(const Transform& transform) {
         FASTCONV_UNROLL
         for (int row = 0; row < Rows; ++row) halfway[row][column] = result[row];
       }
+      Vector<T> floor{};
+      if (zeroes_noise) floor = noise_floor<T, kPointRows * kPointColumns>(points + channel, stride);
       FASTCONV_UNROLL_IF_ROOMY
       for (int row = 0; row < Rows; ++row) {
         Vector<T> result[Columns];
         apply_rule<Combine, T, Columns>(halfway[row], result);
+        if (zeroes_noise) {
+          FASTCONV_UNROLL
+          for (Vector<T>& value : result) value = absolute<T>(value) < floor ? Vector<T>{} : value;
+        }
         T* addresses[Columns];
         FASTCONV_UNROLL
         for (int column = 0; column < Columns; ++column) addresses[column] = tile.at(row, column);

@@ -48,7 +48,7 @@ class Pairs {
     for (Outliers& outliers : outliers_) new (&outliers) Outliers(context, tiling_, scratch_);
   }
 
-  // Returns false if it left results for the repair. The box has one image and one group.
+  // Returns false if it left results for the guard. The box has one image and one group.
   bool compute(const Box& pair) {
     const FftTypeKernels& kernels = tiling_.kernels();
     const std::array tiles = {step_.part.output_part(tiling_.tile(pair, 0)),
@@ -181,6 +181,9 @@ class Fft final : public Method {
                 .algorithm = "fft",
                 .description = "overlap-save with FFTs",
                 .is_plain_sum = false,
+                // Whoever names it for a signal would otherwise pay for a long plain sum wherever a
+                // quiet passage meets a loud one.
+                .least_judged_channels = kLeastLayerChannels,
                 .has_pixels_in_lanes = true}) {}
 
   std::optional<std::string> objection(const Scenario& scenario) const override {

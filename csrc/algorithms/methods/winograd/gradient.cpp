@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "algorithms/methods/winograd/spoiled.hpp"
 #include "algorithms/methods/winograd/tiling.hpp"
 
 namespace fastconv {
@@ -96,20 +95,11 @@ class WinogradGradient final : public GradientMethod {
     for (Index group = 0; group < size[kGroup]; ++group) {
       tiling.transform_input(window, group, input);
       tiling.evaluate_image(image.slice(kGroup, {group, 1}), gradient);
-      Scratch flag_memory;
-      SpoiledTiles spoiled(context, tiling, size, flag_memory);
       for (Index index = 0; index < ceil_divide(size[kChannel], band); ++index) {
         const Range channels = block_range(size[kChannel], band, index);
         multiply_points(context, tiling, channels, operands);
-        if (spoiled.show_in(sums, channels.count)) {
-          spoiled.take_out(input, gradient);
-          multiply_points(context, tiling, channels, operands);
-        }
-        Correlation share = part;
-        share.narrow_output(kGroup, {group, 1});
-        share.narrow_reduction(kChannel, channels);
-        finite &= tiling.combine_filter(sums, share.filter, !first);
-        spoiled.add_to(share, channels.first);
+        const Tensor share = part.filter.slice(kGroup, {group, 1}).slice(kChannel, channels);
+        finite &= tiling.combine_filter(sums, share, !first);
       }
     }
     return finite;
@@ -131,7 +121,6 @@ class WinogradGradient final : public GradientMethod {
     work.add_scratch(static_cast<double>(image.bytes() + context.bytes(sums.pitch)));
     work.add_scratch(gradient_bytes + static_cast<double>(tiling.bytes_of(sums)));
     work.add_scratch(static_cast<double>(2 * band + 128) * sizeof(Index));
-    work.add_scratch(SpoiledTiles::scratch_bytes(context, tiling, size));
     work.hot_bytes += gradient_bytes + static_cast<double>(tiling.bytes_of(sums));
     const auto groups = static_cast<double>(size[kGroup]);
     const Index chains = ceil_divide(tiling.tiles(), kWinogradChain);

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
-#include <utility>
 
 namespace fastconv {
 namespace {
@@ -80,16 +79,6 @@ WinogradTiling::WinogradTiling(const Context& context, const Correlation& part)
       depth_(part, kDepth, 1),
       height_(part, kHeight, context.schedule.tile[kHeight]),
       width_(part, kWidth, context.schedule.tile[kWidth]) {}
-
-Correlation WinogradTiling::pixels_of(Index tile, Correlation part) const {
-  for (const auto& [axis, tiling] :
-       {std::pair{kWidth, width_}, {kHeight, height_}, {kDepth, depth_}}) {
-    part.narrow_output(
-        axis, block_range(part.output.size[axis], tiling.tile, take_digit(tile, tiling.tiles)));
-  }
-  part.narrow_output(kBatch, {tile, 1});
-  return part;
-}
 
 int WinogradTiling::kind_of(Index point) const {
   constexpr Index kInfinity = kWinogradPoints - 1;
@@ -301,6 +290,7 @@ bool WinogradTiling::combine_filter(const Points& values, const Tensor& filter,
   bool finite = true;
   for_each_piece(filter, values, [&](Transform& transform) {
     transform.epilogue.accumulate = accumulate;
+    transform.zeroes_noise = true;
     finite &= winograd_kernels(context_).combine(transform);
   });
   return finite;

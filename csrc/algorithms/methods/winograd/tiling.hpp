@@ -54,9 +54,6 @@ class WinogradTiling {
   Index tiles() const { return rows_of_tiles() * width_.tiles; }
   Index tile_outputs() const { return Index{height_.tile} * width_.tile; }
 
-  // Narrows a correlation with this one's pixels to those of one tile.
-  Correlation pixels_of(Index tile, Correlation part) const;
-
   // A point may lie at infinity along the height, the width, both or neither. Each of these four
   // kinds of point leaves out its own set of pieces and tiles.
   static constexpr int kPointKinds = 4;
@@ -88,7 +85,8 @@ class WinogradTiling {
   void evaluate_image(const Tensor& image, const Points& result) const;
   bool combine_image(const Points& values, const Tensor& image, const Epilogue& epilogue) const;
 
-  // The same between one group of a filter and a row per piece and input channel.
+  // The same between one group of a filter and a row per piece and input channel. Combining zeroes
+  // the results that are only rounding noise.
   void evaluate_filter(const Tensor& filter, const Points& result) const;
   bool combine_filter(const Points& values, const Tensor& filter, bool accumulate) const;
 
@@ -117,7 +115,7 @@ inline bool has_whole_vectors(const Context& context, const Tensor& tensor, Axis
 }
 
 // A copy in a layout of whole vectors, which stands in otherwise. Spare lanes are zeroed, since a
-// stale NaN there would start a repair.
+// stale NaN there would alarm the guard.
 Tensor padded_copy(const Context& context, const Layout& layout, const Tensor& source,
                    Scratch& scratch);
 

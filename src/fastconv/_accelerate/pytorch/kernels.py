@@ -146,8 +146,7 @@ def _summable(bias: Tensor) -> Tensor:
 def _run(step: Step, x: int, w: int, y: int, bias: int) -> str | None:
     """Returns a reason if the core cannot read a tensor."""
     try:
-        if not step.run(x, w, y, bias):
-            step.for_masked_filter().run(x, w, y, bias)
+        step.run(x, w, y, bias)
     except BufferError as error:
         return str(error)
     return None

@@ -1,6 +1,5 @@
 """Plans the passes of one PyTorch layer, for tensors of given shapes and strides."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -31,8 +30,7 @@ class Step(NamedTuple):
     shape: Shape
     strides: Shape
     # It takes the addresses of the forward convolution's x, w, y and bias.
-    run: Callable[[int, int, int, int], bool]
-    for_masked_filter: Callable[[], "Step"]
+    run: Callable[[int, int, int, int], None]
 
 
 class Layer:
@@ -133,7 +131,6 @@ class Layer:
         strides: tuple[Shape, Shape, Shape],
         shape: Shape,
         result_strides: Shape,
-        masked: bool = False,
     ) -> Step:
         """`strides` are those of the layer's input, weight and output."""
         try:
@@ -141,12 +138,11 @@ class Layer:
                 kind=_fastconv.Pass[kind], dtype=self._data_type, **geometry_of(self._problem)
             )
             operation = _fastconv.Operation(
-                convolution, algorithm=self._algorithm, threads=self._threads, masked=masked
+                convolution, algorithm=self._algorithm, threads=self._threads
             )
         except ValueError:
             raise Declined("sizes beyond fastconv's limits") from None
         by_role = [self._in_order(each) for each in strides[:: -1 if self._transposed else 1]]
         team = _fastconv.OpenMpTeam.of_library(torch._C.__file__, self._threads)
-        again = functools.partial(self._step, kind, strides, shape, result_strides, masked=True)
         run = _fastconv.ForeignOperation(operation, by_role, team).run
-        return Step(shape, result_strides, run, functools.cache(again))
+        return Step(shape, result_strides, run)
