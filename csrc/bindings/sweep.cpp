@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,7 +15,6 @@
 #include <vector>
 
 #include "algorithms/sweep/sequence.hpp"
-#include "algorithms/sweep/sweep.hpp"
 #include "bindings/arrays.hpp"
 #include "bindings/interpreter.hpp"
 #include "kernels/dispatch.hpp"
@@ -52,7 +51,8 @@ Enum named(std::string_view name, std::span<const std::string_view> names, const
 }
 
 Element element_of(const py::dtype& dtype) {
-  constexpr std::string_view kKinds = "buiuiuiuiff";  // NumPy's kind of each Element.
+  constexpr std::string_view kKinds = "uiuiuiuiff";  // NumPy's kind of each Element.
+  if (dtype.kind() == 'b') return Element::kUint8;   // To SciPy a bool is a byte.
   for (int index = 0; index < kElements && has_native_byte_order(dtype); ++index) {
     const auto type = static_cast<Element>(index);
     if (dtype.kind() == kKinds[index] && dtype.itemsize() == sweep::bytes_of(type)) return type;
@@ -71,9 +71,10 @@ Image image_from(const py::array& array) {
   return image;
 }
 
-sweep::Call call_from(const py::array& x, const py::array& out, std::string_view combine) {
+sweep::Call call_from(const py::array& x, const py::array& out, std::string_view combine,
+                      bool corrects) {
   sweep::Call call{
-      image_from(x), {}, image_from(out), named<Combine>(combine, kCombines, "combine")};
+      image_from(x), {}, image_from(out), named<Combine>(combine, kCombines, "combine"), corrects};
   if (call.output.size != call.input.size) throw py::value_error("out must have the shape of x");
   if (!out.writeable()) throw py::value_error("out is read-only");
   return call;
@@ -95,51 +96,66 @@ Span checked_span(Index axis, Index length, Index before, const Image& image) {
   return {static_cast<int>(axis), length, before};
 }
 
-// Returns false, having written nothing, if a filter's window does not fit the workspace.
-bool run(const sweep::Call& call, const py::array& out) {
-  const Machine machine{&kernel_table(chosen_instruction_set()), cache_sizes(), thread_limit()};
-  std::vector<py::array> owners;
-  const auto sequence = sweep::plan_sequence(call, machine, [&] {
-    return image_from(owners.emplace_back(py::module_::import("numpy").attr("empty_like")(out)));
-  });
-  run_unlocked([&](Team::InterruptCheck check) {
-    for (const auto& [part, plan] : sequence) sweep::run(part, plan, *machine.table, check);
-  });
-  return !sequence.empty();
-}
+// Filters that are ready to run on two arrays, which it keeps alive.
+class PlannedSweep {
+ public:
+  // Returns null if a filter's window does not fit the workspace.
+  static std::unique_ptr<PlannedSweep> of(sweep::Call call, std::vector<Filter> filters,
+                                          const py::array& x, const py::array& out) {
+    auto planned = std::make_unique<PlannedSweep>();
+    if (out.size() == 0) return planned;
+    planned->arrays_ = {x, out};
+    call.filters = planned->filters_ = std::move(filters);
+    const Machine machine{&kernel_table(chosen_instruction_set()), cache_sizes(), thread_limit()};
+    planned->sequence_ = sweep::plan_sequence(call, machine, [&] {
+      const py::object empty_like = py::module_::import("numpy").attr("empty_like");
+      return image_from(planned->arrays_.emplace_back(empty_like(out)));
+    });
+    return planned->sequence_.empty() ? nullptr : std::move(planned);
+  }
+
+  bool run() const {
+    bool remarkable = false;
+    run_unlocked([&](Team::InterruptCheck check) { remarkable = sweep::run(sequence_, check); });
+    return remarkable;
+  }
+
+ private:
+  std::vector<py::array> arrays_;
+  std::vector<Filter> filters_;
+  sweep::Sequence sequence_;
+};
 
 // The axis, the weights or a box's size, the taps before the result, and the mode.
 using PassArguments = std::tuple<Index, py::object, Index, std::string>;
 
-bool separable(const py::array& x, const std::vector<PassArguments>& passes, double value,
-               const py::array& out, std::string_view combine_name) {
-  sweep::Call call = call_from(x, out, combine_name);
-  if (out.size() == 0) return true;
+auto separable(const py::array& x, const std::vector<PassArguments>& passes, double value,
+               const py::array& out, std::string_view combine, bool corrects) {
+  sweep::Call call = call_from(x, out, combine, corrects);
+  if (passes.empty()) throw py::value_error("there must be at least one pass");
   std::vector<Filter> filters;
   filters.reserve(passes.size());
   for (const auto& [axis, taps, before, mode] : passes) {
     const sweep::Border border{named<PaddingMode>(mode, kModes, "mode"), value};
     if (!py::isinstance<py::array>(taps)) {
+      if (call.combine != Combine::kAssign) throw py::value_error("a box can only be assigned");
       const Span span = checked_span(axis, taps.cast<Index>(), before, call.input);
-      filters.push_back(sweep::box_filter(span, border, call.output));
+      const Element read = (filters.empty() ? call.input : call.output).type;
+      filters.push_back(sweep::box_filter(span, border, read, call.output.type));
       continue;
     }
     const Weights weights(taps);
     if (weights.ndim() != 1) throw py::value_error("the weights of a pass must have one axis");
     const Span span = checked_span(axis, weights.size(), before, call.input);
-    filters.push_back(sweep::pass_filter(values_of(weights), span, border, call.output));
+    filters.push_back(sweep::pass_filter(values_of(weights), span, border));
   }
-  // With no passes, a filter of one tap still converts and combines.
-  if (filters.empty()) filters.push_back({.taps = {{.weight = 1}}});
-  sweep::order_passes(filters, call.output);
-  call.filters = filters;
-  return run(call, out);
+  return PlannedSweep::of(std::move(call), std::move(filters), x, out);
 }
 
-bool correlate_dense(const py::array& x, const Weights& weights,
+auto correlate_dense(const py::array& x, const Weights& weights,
                      const std::vector<std::pair<Index, Index>>& places, std::string_view mode,
-                     double value, const py::array& out, std::string_view combine_name) {
-  sweep::Call call = call_from(x, out, combine_name);
+                     double value, const py::array& out, bool corrects) {
+  sweep::Call call = call_from(x, out, "assign", corrects);
   const sweep::Border border{named<PaddingMode>(mode, kModes, "mode"), value};
   if (weights.ndim() != std::ssize(places)) {
     throw py::value_error("each axis of the weights must have a place");
@@ -153,16 +169,15 @@ bool correlate_dense(const py::array& x, const Weights& weights,
     }
     spans.push_back(span);
   }
-  if (out.size() == 0) return true;
-  const auto filter = sweep::dense_filter(values_of(weights), spans, border, call.output);
-  if (!filter) return false;
-  call.filters = {&*filter, 1};
-  return run(call, out);
+  std::vector<Filter> filters;
+  filters.push_back(sweep::dense_filter(values_of(weights), spans, border));
+  return PlannedSweep::of(std::move(call), std::move(filters), x, out);
 }
 
 }  // namespace
 
 void bind_sweep(py::module_& module) {
+  py::class_<PlannedSweep>(module, "PlannedSweep").def("run", &PlannedSweep::run);
   module.def("separable", separable);
   module.def("correlate_dense", correlate_dense);
 }

@@ -102,7 +102,9 @@ def candidates(
     return tuple(planned(function, *args, **kwargs).candidates)
 
 
-def _checked_call(function: Callable[..., Array], args: Any, kwargs: Any) -> tuple[Call, _fastconv.Operation]:
+def _checked_call(
+    function: Callable[..., Array], args: Any, kwargs: Any
+) -> tuple[Call, _fastconv.Operation]:
     pass_ = _pass_of(function)
     arguments = inspect.signature(function).bind(*args, **kwargs).arguments
     first, second, bias, out = map(arguments.get, (*pass_.operands, "bias", "out"))

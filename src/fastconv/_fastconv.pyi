@@ -190,15 +190,27 @@ def prices() -> list[float]:
 
 def poison_workspace(on: bool, /) -> None: ...
 def fma_loop(iterations: int, threads: int, /) -> float: ...
+
+class PlannedSweep:
+    def run(self) -> bool:
+        """Returns whether combining met an infinity or the root of a negative number."""
+
 def separable(
     x: NDArray[Any],
     passes: Sequence[tuple[int, NDArray[Any] | int, int, str]],
     value: float,
     out: NDArray[Any],
     combine: str,
+    corrects: bool,
     /,
-) -> bool:
-    """As in `_sweep`, for arrays that are aligned, in native byte order and apart in memory."""
+) -> PlannedSweep | None:
+    """Plan passes that run one after another, each rounded to the dtype of `out`.
+
+    `combine` says how the result r meets `out`, in that dtype: "assign" (r), "add" (out + r),
+    "square" (r**2), "add_square" (out + r**2), and "square_root" and "add_square_root", the roots
+    of those two. With `corrects`, smoothing keeps flat integers, and a box keeps a NaN or a huge
+    sample to its own windows. Returns None if a window does not fit the workspace.
+    """
 
 def correlate_dense(
     x: NDArray[Any],
@@ -207,7 +219,10 @@ def correlate_dense(
     mode: str,
     value: float,
     out: NDArray[Any],
-    combine: str,
+    corrects: bool,
     /,
-) -> bool:
-    """As in `_sweep`, for the same arrays as `separable`."""
+) -> PlannedSweep | None:
+    """The same for dense weights, each of whose axes has a place: an axis of x, and `before`.
+
+    They may extend along three axes.
+    """

@@ -9,7 +9,6 @@ from ._arrays.dtypes import (
     check_supported,
     is_float,
     is_inexact,
-    is_numpys_own,
     native,
 )
 from ._arrays.operands import as_array
@@ -29,7 +28,7 @@ from ._problem.geometry import AxisGeometry, parse_geometries
 from ._problem.options import Options
 from ._problem.passes import BACKPROP_FILTER, BACKPROP_INPUT, CONV, TRANSPOSE, resolve
 from ._problem.records import Pass, Problem
-from ._sweep import AxisPass, correlate_dense, separable
+from ._sweep import AxisPass, PlannedSweep, correlate_dense, for_the_core, overlap, separable
 from ._types import Array, Integers, Number, Padding, Pairs, Shape
 
 __all__ = [
@@ -51,6 +50,7 @@ __all__ = [
     "Padding",
     "Pairs",
     "Pass",
+    "PlannedSweep",
     "Problem",
     "Shape",
     "accumulator_dtype",
@@ -62,11 +62,12 @@ __all__ = [
     "correlate_dense",
     "data_format_name",
     "execute",
+    "for_the_core",
     "integer",
     "is_float",
     "is_inexact",
-    "is_numpys_own",
     "native",
+    "overlap",
     "parse_formats",
     "parse_geometries",
     "per_axis",

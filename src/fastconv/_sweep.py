@@ -1,67 +1,36 @@
-"""Image filters that read an array once and write it once.
+"""Image filters that read an array once and write it once, with the bits of `scipy.ndimage`.
 
 All are correlations: out[i] = sum over t of weights[t] * x[i + t - before], where a mode of np.pad
-continues x past its ends. A weight of zero enters no sum. The arrays hold bool, integers, float32
-or float64; integer results are truncated and wrap.
-
-`combine` says how the result r meets `out`, in that dtype: "assign" (r), "add" (out + r), "square"
-(r**2), "add_square" (out + r**2), and "square_root" and "add_square_root", the roots of those two.
-
-Both functions return False, having written nothing, if the inputs of one vector of results would
-not fit the workspace, or if dense weights extend along more than three axes.
+continues x past its ends. The arrays hold bool, integers, float32 or float64, and must be as
+`for_the_core` gives them. `_fastconv.pyi` describes the two functions, which only plan.
 """
-
-from collections.abc import Sequence
 
 import numpy as np
 
-from . import _fastconv
 from ._arrays.dtypes import native
+from ._fastconv import PlannedSweep, correlate_dense, separable
 from ._types import Array
+
+__all__ = ["AxisPass", "PlannedSweep", "correlate_dense", "for_the_core", "overlap", "separable"]
 
 # The axis, 1-D weights or the size of a box whose mean is taken, `before`, and the mode.
 AxisPass = tuple[int, Array | int, int, str]
 
 
-def separable(
-    x: Array, passes: Sequence[AxisPass], value: float, out: Array, combine: str = "assign"
-) -> bool:
-    """Run the passes one after another. An integer `out` truncates the result of each."""
-    x, result = _as_the_core_needs(x, out)
-    done = _fastconv.separable(x, passes, value, result, combine)
-    if result is not out:
-        out[...] = result
-    return done
+def overlap(x: Array, out: Array) -> bool:
+    """Whether two arrays may share memory."""
+    # Two arrays that each own their memory cannot, which is far quicker to see.
+    both_own = x.flags.owndata and out.flags.owndata
+    return x is out or (not both_own and bool(np.may_share_memory(x, out)))
 
 
-def correlate_dense(
-    x: Array,
-    weights: Array,
-    places: Sequence[tuple[int, int]],
-    mode: str,
-    value: float,
-    out: Array,
-    combine: str = "assign",
-) -> bool:
-    """Correlate with dense weights. Each of their axes has a place: an axis of x, and `before`.
+def for_the_core(x: Array, out: Array, overlapping: bool) -> tuple[Array, Array]:
+    """The arrays, or stand-ins that are aligned, in native byte order and apart in memory.
 
-    As in SciPy, a dense weight of at most float64's epsilon counts as zero.
+    A stand-in for `out` is empty, and the caller copies it back.
     """
-    x, result = _as_the_core_needs(x, out)
-    done = _fastconv.correlate_dense(x, weights, places, mode, value, result, combine)
-    if result is not out:
-        out[...] = result
-    return done
-
-
-def _as_the_core_needs(x: Array, out: Array) -> tuple[Array, Array]:
-    """The arrays or copies of them: aligned, in native byte order and apart in memory."""
-    x_flags, out_flags = x.flags, out.flags
-    if not (out_flags.aligned and out.dtype.isnative):
-        out = out.astype(native(out.dtype))
-    # Two arrays that each own their memory cannot overlap, which is far quicker to see.
-    both_own = x_flags.owndata and out_flags.owndata and x is not out
-    apart = both_own or not np.may_share_memory(x, out)
-    if not (apart and x_flags.aligned and x.dtype.isnative):
+    if not (out.flags.aligned and out.dtype.isnative):
+        out, overlapping = np.empty_like(out, native(out.dtype)), False
+    if overlapping or not (x.flags.aligned and x.dtype.isnative):
         x = x.astype(native(x.dtype))
     return x, out

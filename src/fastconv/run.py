@@ -1,9 +1,11 @@
 """Run a Python program with the switch on.
 
-usage: python -m fastconv.run [--report] script.py [args]
-       python -m fastconv.run [--report] -m module [args]
+usage: python -m fastconv.run [--report] [--check] script.py [args]
+       python -m fastconv.run [--report] [--check] -m module [args]
 
   --report  at exit, print the calls that fastconv took and declined to standard error
+  --check   also run the original on each call that is taken, warn if the answers differ, and
+            report the time of both
 
 Example:
     >>> import subprocess, sys

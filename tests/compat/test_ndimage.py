@@ -7,114 +7,54 @@ import pytest
 import scipy.ndimage
 
 from fastconv._accelerate.image_filters import SCIPY_WRAPS
-from fastconv.compat._shared.drop_in import Declined
+from fastconv._accelerate.promises import SCIPY_FUSES
+from fastconv.compat._shared.drop_in import DROP_IN, Declined
 from fastconv.compat.scipy import ndimage
 from fastconv.compat.scipy._passes import LARGEST_RADIUS
 from support.checks import assert_equal
+from support.fronts import SWITCHED, own
+from support.image_calls import MODES, Arguments, assert_same_bits, with_warnings
 from support.images import LAYOUTS, noise
+from support.machines import TINY_CACHES, USUAL_CACHES, tuned
 from support.processes import python
 
-MODES = ["reflect", "constant", "nearest", "mirror", "wrap"]
-MODES += ["grid-mirror", "grid-constant", "grid-wrap"]
-DTYPES = ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f4", "f8", "f8", "c8", "c16"]
+pytestmark = pytest.mark.skipif(SCIPY_FUSES, reason="needs a SciPy with the bits of x86-64")
+
 CASES_PER_FUNCTION = 150
 
 
 def both(name, *args, **kwargs):
     """Our result, which may not be SciPy's handed on, and SciPy's."""
-    ours = getattr(ndimage, name).__wrapped__
+    ours = own(getattr(ndimage, name))
     return ours(*args, **kwargs), getattr(scipy.ndimage, name)(*args, **kwargs)
 
 
-class Arguments:
-    """Random arguments for one function, drawn by the names of its parameters."""
-
-    def __init__(self, name, seed):
-        self.rng = rng = np.random.default_rng(seed)
-        self.name = name
-        rank = rng.integers(1, 5)
-        shape = rng.integers(1, (90, 45, 20, 9)[rank - 1], rank)
-        dtype = self.pick(DTYPES)
-        if "gaussian" in name:
-            # Truncation has its own tests for flat windows, which these would be full of.
-            shape, dtype = np.maximum(shape, 5), dtype.replace("?", "u1").replace("u8", "i8")
-        x = noise(shape, dtype, seed, largest=1000)
-        self.x = self.pick(list(LAYOUTS.values()))(x)
-        self.is_complex = x.dtype.kind == "c"
-        names = set(inspect.signature(getattr(ndimage, name)).parameters)
-        self.keywords = {"cval": self.pick([0.0, 0.0, 3, 1.5 - (2j if self.is_complex else 0)])}
-        self.count = rank
-        if "axis" in names:
-            self.keywords["axis"] = int(rng.integers(-rank, rank))
-        if "axes" in names and (rng.random() < 0.4 or ("weights" in names and rank > 3)):
-            self.count = rng.integers(1, min(rank, 3) + 1)
-            self.keywords["axes"] = tuple(
-                rng.permutation(rank)[: self.count] - self.pick([0, rank])
-            )
-        self.add_filter(names)
-        outputs = ["c8", "c16"] if self.is_complex else ["u1", "i2", "i4", "f4", "f8"]
-        if rng.random() < 0.3:
-            self.keywords["output"] = np.dtype(self.pick(outputs))
-        if (
-            not (SCIPY_WRAPS or self.is_complex)
-            and self.keywords.get("output", x.dtype).kind in "bu"
-        ):
-            self.keywords["output"] = np.dtype("i4")  # SciPy would make 0 of some negative sums.
-
-    def pick(self, choices):
-        return choices[self.rng.integers(len(choices))]
-
-    def per_axis(self, choices, count=None):
-        if self.name.endswith("1d") or self.rng.random() < 0.5:
-            return self.pick(choices)
-        return [self.pick(choices) for _ in range(count or self.count)]
-
-    def add_filter(self, names):
-        rng, keywords, rank = self.rng, self.keywords, self.x.ndim
-        keywords["mode"] = self.pick(MODES) if "weights" in names else self.per_axis(MODES)
-        if "weights" in names:
-            # SciPy reflects wrongly if a dense kernel is many times as long as an axis.
-            longest = min(6, 2 * min(self.x.shape) + 1)
-            shape = (
-                rng.integers(1, 30, 1) if "axis" in names else rng.integers(1, longest, self.count)
-            )
-            kind = self.pick(["f8", "f4", "i1", "c16"])
-            weights = noise(shape, kind, rng.integers(99), largest=3)
-            keywords["weights"] = weights + self.pick([0, 0, 1, -1]) * np.flip(weights)
-            self.is_complex |= kind == "c16"
-            keywords["origin"] = int(rng.integers(-(min(shape) // 2), (min(shape) + 1) // 2))
-        if "size" in names:
-            keywords["size"] = self.per_axis([3, 4, 7, 12, 37, 150])
-            keywords["origin"] = self.per_axis([-1, 0, 1])
-        if "sigma" in names:
-            sigmas = [0.4, 1, 2.3, 9] + ([] if self.name.endswith("1d") else [0])
-            keywords["sigma"] = self.per_axis(sigmas, rank if "magnitude" in self.name else None)
-            keywords["truncate"] = self.pick([4.0, 2, 6.5])
-            keywords["radius"] = self.pick([None, None, 0, 5])
-        if "order" in names:
-            keywords["order"] = self.per_axis([0, 0, 0, 1, 2, 3])
+def compare_with_scipy(name, drawn, rules, context):
+    context = f"{context}: {drawn.x.dtype} {drawn.x.shape} {drawn.keywords}"
+    got, ours = with_warnings(own(getattr(ndimage, name), rules), drawn.x, **drawn.keywords)
+    wanted, theirs = with_warnings(getattr(scipy.ndimage, name), drawn.x, **drawn.keywords)
+    assert_same_bits(got, wanted, context)
+    assert (ours, got.flags.c_contiguous, got.flags.owndata) == (theirs, True, True), context
 
 
-@pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning")
 @pytest.mark.parametrize("name", ndimage.__all__)
-def test_random_arguments(name):
-    differing = results = 0
+def test_the_switch_gives_scipys_bytes_and_warnings(name):
+    for seed in range(2 * CASES_PER_FUNCTION):
+        with tuned(**(USUAL_CACHES if seed % 3 else TINY_CACHES)):
+            compare_with_scipy(name, Arguments(name, seed, awkward=seed % 2), SWITCHED, seed)
+
+
+@pytest.mark.parametrize("name", ndimage.__all__)
+def test_a_drop_in_gives_scipys_bytes_where_there_is_nothing_to_correct(name):
     for seed in range(CASES_PER_FUNCTION):
         drawn = Arguments(name, seed)
-        got, wanted = both(name, drawn.x, **drawn.keywords)
-        context = f"seed {seed}: {drawn.x.dtype} {drawn.x.shape} {drawn.keywords}"
-        assert (got.shape, got.dtype) == (wanted.shape, wanted.dtype), context
-        assert got.flags.c_contiguous, context
-        if got.dtype.kind in "fc":
-            if "magnitude" in name:
-                # Rounding can take a complex root to the other side of its cut.
-                got, wanted = got**2, wanted**2
-            scale = max(np.abs(wanted).max(), np.abs(drawn.x.astype(complex)).max(), 1)
-            assert np.abs(got - wanted).max() <= 100 * np.finfo(got.dtype).eps * scale, context
-        else:
-            differing += np.count_nonzero(got != wanted)
-            results += got.size
-    assert differing <= results / 1000
+        is_whole = drawn.keywords.get("output", drawn.x.dtype).kind in "biu"
+        # Short axes and masks are full of flat windows, and wide integers dwarf the padding.
+        if is_whole and (min(drawn.x.shape) < 5 or drawn.x.dtype.kind == "b"):
+            continue
+        if "uniform" in name and drawn.x.itemsize >= 4 and drawn.x.dtype.kind in "iu":
+            drawn.x = drawn.x % 1000
+        compare_with_scipy(name, drawn, DROP_IN, seed)
 
 
 @pytest.mark.parametrize("name", ndimage.__all__)
@@ -145,13 +85,14 @@ INTEGER_FILTERS = [
 @pytest.mark.filterwarnings("ignore:invalid value:RuntimeWarning")
 @pytest.mark.parametrize("dtype", ["u1", "i2", "u2", "i8"])
 @pytest.mark.parametrize(("name", "argument"), INTEGER_FILTERS)
-def test_integers_are_scipys_on_noise(name, argument, dtype):
+def test_integers_are_scipys_on_noise_and_flat_regions(name, argument, dtype):
     subtracts = name in ("sobel", "gaussian_gradient_magnitude") or np.min(argument) < 0
     if subtracts and dtype[0] == "u" and not SCIPY_WRAPS:
         pytest.skip("needs a SciPy that wraps negative sums")
-    got, wanted = both(name, noise((150, 170), dtype), argument)
-    assert np.mean(got == wanted) >= 0.999
-    assert np.abs(got.astype(np.int64) - wanted).max() <= 2
+    x = noise((150, 170), dtype)
+    x[:60, :90], x[100:, 120:], x[80:, :40] = 255, 77, x[-1, :40]
+    got = own(getattr(ndimage, name), SWITCHED)(x, argument)
+    assert_same_bits(got, getattr(scipy.ndimage, name)(x, argument))
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "u2", "i4", "i8"])
@@ -162,10 +103,11 @@ def test_smoothing_leaves_a_flat_region(dtype):
         results = [ndimage.gaussian_filter(x, sigma) for sigma in (0.7, 1, 2, 3, 5)]
         results += [
             ndimage.uniform_filter(x, 7),
+            ndimage.uniform_filter(x, 7, mode="constant", cval=0.3)[4:-4, 4:],
             ndimage.convolve(x, np.full((7, 7), 1 / 49, "f4")),
         ]
         for result in results:
-            assert (result[:, :25] == level).all()
+            assert (result[:, :21] == level).all()
 
 
 def test_flat_floats_have_their_mean_and_no_gradient():
@@ -188,13 +130,40 @@ def test_a_box_recovers_after_a_huge_sample():
     assert (ndimage.uniform_filter(x, 5) != 1).sum() == 25
 
 
-def test_a_zero_tap_enters_no_sum():
+@pytest.mark.parametrize("axis", [0, 1])
+@pytest.mark.parametrize("size", [1, 2, 9, 700, 3001])
+@pytest.mark.parametrize("bad", [np.nan, np.inf, 1e30])
+def test_a_box_corrects_only_the_lines_that_need_it(bad, size, axis):
+    clean = noise((4000, 21), "f8").copy("CF"[axis]) + 2
+    x = clean.copy("K")
+    x[1000, 3] = bad
+    got = np.moveaxis(
+        ndimage.uniform_filter1d(np.moveaxis(x, 0, axis), size, axis, mode="wrap"), axis, 0
+    )
+    wanted = scipy.ndimage.uniform_filter1d(clean, size, 0, mode="wrap")
+    assert_same_bits(np.delete(got, 3, 1), np.delete(wanted, 3, 1))
+    reached = (np.arange(4000) - 1000 + (size - 1) // 2) % 4000 < size
+    np.testing.assert_allclose(got[~reached, 3], wanted[~reached, 3], rtol=1e-12)
+    np.testing.assert_allclose(got[reached, 3], bad / size, rtol=1e-12)
+
+
+def test_a_zero_tap_passes_a_nan_on_only_in_a_pass():
     x = np.ones((9, 9))
     x[4, 4] = np.nan
     cross = [[0, 1, 0], [1, 0, 1], [0, 1, 0]]
     assert np.isnan(ndimage.correlate(x, cross)).sum() == 4
-    assert np.isnan(ndimage.correlate1d(x, [1, 0, 2])).sum() == 2
-    assert np.isnan(ndimage.sobel(x)).sum() == 6
+    assert np.isnan(ndimage.correlate1d(x, [1, 0, 2])).sum() == 3
+    assert np.isnan(ndimage.sobel(x)).sum() == 9
+
+
+def test_a_long_dense_kernel_is_reflected_rightly_or_left_to_scipy():
+    x, weights = np.array([1.0, 2, 4]), np.arange(31.0)
+    assert_equal(ndimage.correlate(x, weights), np.correlate(np.pad(x, 15, "symmetric"), weights))
+    with pytest.raises(Declined, match="reflects it wrongly"):
+        own(ndimage.correlate, SWITCHED)(x, weights)
+    for length in range(1, 24):
+        got = own(ndimage.correlate, SWITCHED)(x, weights[:length])
+        assert_equal(got, scipy.ndimage.correlate(x, weights[:length]))
 
 
 @pytest.mark.parametrize("mode", MODES[:5])
@@ -202,7 +171,7 @@ def test_a_filter_far_longer_than_the_image(mode):
     x = noise((6, 7), "f8")
     for name, argument in [("gaussian_filter", 3000), ("uniform_filter", 100_001)]:
         got, wanted = both(name, x, argument, mode=mode, cval=0.5)
-        np.testing.assert_allclose(got, wanted, rtol=0, atol=1e-11)
+        assert_same_bits(got, wanted)
 
 
 def test_the_limit_on_sigma_and_size():
@@ -235,17 +204,16 @@ def test_output_may_be_any_array_or_the_input(name, layout):
     wanted = function(x, *CALLS[name])
     out = LAYOUTS[layout](x)
     assert function(out, *CALLS[name], output=out) is out
-    np.testing.assert_allclose(out, wanted, atol=1e-12)
+    np.testing.assert_array_equal(out, wanted)
     assert function(x, *CALLS[name], output=out) is out
-    np.testing.assert_allclose(out, wanted, atol=1e-12)
+    np.testing.assert_array_equal(out, wanted)
 
 
 @pytest.mark.parametrize("x", [[[1, 2, 4], [8, 0, 3]], 2.5, np.ones((0, 3)), np.ones((2,) * 7)])
 @pytest.mark.parametrize("name", ["gaussian_filter", "uniform_filter", "gaussian_laplace"])
 def test_lists_scalars_empty_arrays_and_many_axes(name, x):
     got, wanted = both(name, x, 2)
-    assert (got.shape, got.dtype) == (wanted.shape, wanted.dtype)
-    np.testing.assert_allclose(got, wanted, atol=1e-14)
+    assert_same_bits(got, wanted)
 
 
 X = np.ones((4, 5))
@@ -281,7 +249,7 @@ def test_errors_have_scipys_type_and_words(name, args, kwargs, words):
     with pytest.raises(Exception, match=words) as theirs:
         getattr(scipy.ndimage, name)(*args, **kwargs)
     with pytest.raises(theirs.type, match=words):
-        getattr(ndimage, name).__wrapped__(*args, **kwargs)
+        own(getattr(ndimage, name))(*args, **kwargs)
 
 
 def test_a_real_output_dtype_is_promoted_with_a_warning():
@@ -301,16 +269,21 @@ def test_a_real_output_dtype_is_promoted_with_a_warning():
 def test_what_the_core_cannot_do_goes_to_scipy(x, weights):
     out = np.zeros(x.shape)
     with pytest.raises(Declined):
-        ndimage.correlate.__wrapped__(x, weights, out)
+        own(ndimage.correlate)(x, weights, out)
     assert not out.any()
     assert_equal(ndimage.correlate(x, weights), scipy.ndimage.correlate(x, weights))
 
 
-def test_a_box_beyond_the_workspace_goes_to_scipy():
-    x = np.ones(2**21)
+def test_a_filter_beyond_the_workspace_goes_to_scipy():
+    x, weights = np.ones(3), np.ones(2**21)
     with pytest.raises(Declined, match="workspace"):
-        ndimage.uniform_filter1d.__wrapped__(x, 2**21)
-    assert_equal(ndimage.uniform_filter1d(x, 2**21), x)
+        own(ndimage.correlate1d)(x, weights)
+    assert_equal(ndimage.correlate1d(x, weights), x * 2**21)
+
+
+def test_a_box_needs_no_room_for_its_window():
+    x = np.ones(2**21)
+    assert_equal(own(ndimage.uniform_filter1d)(x, 2**21), x)
 
 
 def test_scipy_is_not_needed():

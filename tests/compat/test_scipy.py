@@ -10,7 +10,6 @@ import scipy.signal
 
 from fastconv.compat import scipy as front
 from support.fronts import assert_same, integers, whole_numbers
-from support.system import WINDOWS
 
 NAMES = ["convolve2d", "correlate2d"]
 MODES = ["full", "same", "valid"]
@@ -20,6 +19,7 @@ BOUNDARIES = [("fill", 0), ("fill", 2), ("wrap", 0), ("symm", 0)]
 def check(name, *arguments):
     actual = getattr(front, name)(*arguments)
     assert actual.flags.c_contiguous
+    assert actual.flags.owndata
     assert_same(actual, getattr(scipy.signal, name)(*arguments))
 
 
@@ -42,7 +42,7 @@ def test_random_shapes(name, mode, boundary, fill, dtype):
 @pytest.mark.parametrize(("boundary", "fill"), BOUNDARIES[1:])
 def test_large_images_whose_borders_are_redone(name, mode, boundary, fill):
     random = np.random.default_rng(1)
-    kernels = {(1, 2): "f4", (4, 1): "u1", (2, 3): "c8", (5, 4): "f8", (3, 3): "g"}
+    kernels = {(1, 2): "f4", (4, 1): "u1", (2, 3): "c8", (5, 4): "f8"}
     for kernel, dtype in kernels.items():
         image = whole_numbers(random, integers(random, 257, 270, 2), dtype)
         check(name, image, whole_numbers(random, kernel, dtype), mode, boundary, fill)
@@ -63,7 +63,7 @@ def test_a_large_image_is_not_copied(boundary, fill):
 @pytest.mark.parametrize("name", NAMES)
 def test_every_pair_of_dtypes(name):
     random = np.random.default_rng(2)
-    for first, second in itertools.product([*"?bBhHiIqQefdgFDG", ">f4", ">u4"], repeat=2):
+    for first, second in itertools.product([*"?bBhHiIqQefdFD", ">f4", ">u4"], repeat=2):
         in1, in2 = whole_numbers(random, (5, 6), first), whole_numbers(random, (3, 2), second)
         common = np.promote_types(first, second)
         if common.kind in "fc":  # A negative number made unsigned is too large to sum exactly.
@@ -72,25 +72,19 @@ def test_every_pair_of_dtypes(name):
             for library in (front, scipy.signal):
                 with pytest.raises(ValueError, match="type"):
                     getattr(library, name)(in1, in2)
-        elif common.char in "gG" and WINDOWS:  # SciPy's wheel reads its long doubles wrongly there.
-            doubles = (a.astype(complex if common.kind == "c" else float) for a in (in1, in2))
-            expected = getattr(scipy.signal, name)(*doubles).astype(common)
-            assert_same(getattr(front, name)(in1, in2), expected)
         else:
             check(name, in1, in2)
 
 
 @pytest.mark.parametrize("name", NAMES)
 @pytest.mark.parametrize("narrow", [ml_dtypes.bfloat16, ml_dtypes.float8_e5m2, ml_dtypes.int4])
-def test_types_of_ml_dtypes_widen_to_the_other_operand(name, narrow):
+def test_types_of_ml_dtypes_go_to_scipy(name, narrow):
     random = np.random.default_rng(2)
     in1 = whole_numbers(random, (5, 6)).astype(narrow)
     for wide in "fdF":
         in2 = whole_numbers(random, (3, 2), wide)
         check(name, in1, in2)
         check(name, in2, in1)
-    with pytest.raises(ValueError, match="must have in common"):
-        getattr(front, name)(in1, in1)
 
 
 @pytest.mark.parametrize("dtype", "bBhHiIqQ")
@@ -133,7 +127,7 @@ def test_empty_operands(mode, shapes, fill):
     ("changes", "message"),
     [
         ({"in1": np.ones(3)}, "both be 2-D"),
-        ({"in1": np.ones((3, 3), object)}, "dtypes object and float64"),
+        ({"in1": np.ones((3, 3), bool), "in2": [[True]]}, "dtypes bool and bool"),
         ({"in1": np.ones((1, 5)), "mode": "valid"}, "at least as large"),
         ({"in1": np.ones((0, 5)), "boundary": "wrap"}, "nothing to repeat"),
         ({"mode": "SAME"}, "mode must be one of"),

@@ -11,17 +11,12 @@ import scipy.signal
 
 from fastconv.compat import numpy as numpy_front
 from fastconv.compat.scipy import signal
-from support.fronts import assert_same, integers, whole_numbers
+from support.fronts import assert_same, integers, own, whole_numbers
 from support.processes import python
 
 MODES = ["full", "same", "valid"]
 NAMES = ["convolve", "correlate"]
 DTYPES = [*"?bBhHiIqQefdFD", ">f4", ">i2"]
-
-
-def own(function):
-    """A front that raises where it would hand the call to the original."""
-    return function.__wrapped__
 
 
 def assert_near(actual, expected):

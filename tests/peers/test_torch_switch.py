@@ -15,6 +15,7 @@ from torch.testing._internal.common_methods_invocations import op_db
 
 import fastconv
 from fastconv import _fastconv
+from fastconv._accelerate.pytorch import kernels
 
 FORWARD, BACKWARD = "torch.convolution", "torch.convolution_backward"
 CHANNELS_LAST = {4: torch.channels_last, 5: torch.channels_last_3d}
@@ -366,6 +367,47 @@ def test_only_the_gradients_asked_for(wanted):
         got = torch.ops.aten.convolution_backward(*arguments)
     for ours, theirs, asked in zip(got, stock, wanted, strict=True):
         assert torch.equal(ours, theirs) if asked else ours is None
+
+
+@pytest.mark.parametrize("flags", [{"enabled": False}, {"enabled": True, "fp32_precision": "ieee"}])
+def test_a_program_that_asks_for_care_gets_the_plain_sum(flags):
+    x, w = torch.randn(4, 64, 32, 32), torch.randn(64, 64, 3, 3)
+    with all_taken(algorithm="direct"):
+        plain = functional.conv2d(x, w)
+    with all_taken():
+        assert not torch.equal(functional.conv2d(x, w), plain)
+        with torch.backends.mkldnn.flags(allow_tf32=None, **flags):
+            assert torch.equal(functional.conv2d(x, w), plain)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.float16])
+def test_check_passes_and_gives_the_results_of_stock(dtype):
+    def step():
+        model = nn.Sequential(network(), nn.Conv2d(3, 32, 3), nn.ReLU(), nn.Conv2d(32, 32, 3)).to(
+            dtype
+        )
+        model(images().to(dtype)).square().mean().backward()
+        return [parameter.grad for parameter in model.parameters()]
+
+    expected = step()
+    with all_taken(check=True) as switch:
+        assert all(map(torch.equal, step(), expected))
+    assert not switch.mismatched
+
+
+def test_check_reports_a_wrong_layer(monkeypatch):
+    def run(step, x, w, y, bias, real=kernels._run):
+        return real(step, x, other.data_ptr(), y, bias)
+
+    x, w = torch.randn(1, 4, 9, 9, requires_grad=True), torch.randn(4, 4, 3, 3)
+    other = w * 1.01
+    monkeypatch.setattr(kernels, "_run", run)
+    with (
+        all_taken(check=True) as switch,
+        pytest.warns(RuntimeWarning, match=r"shape \(1, 4, 9, 9\)"),
+    ):
+        functional.conv2d(x, w).sum().backward()
+    assert switch.mismatched == {FORWARD: 1, BACKWARD: 1}
 
 
 def test_undo_restores_stock():

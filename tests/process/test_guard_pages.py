@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 import fastconv
-from fastconv._sweep import correlate_dense, separable
 from support.checks import assert_equal, check_exact
-from support.images import MODES, noise
+from support.images import MODES, correlate_dense, noise, separable
 from support.layers import FORMATS, Layer, small_integers
 from support.passes import IMAGE_PASSES, bind
 from support.routes import cases, each_way

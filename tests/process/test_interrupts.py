@@ -9,8 +9,8 @@ import pytest
 
 import fastconv
 from fastconv import _fastconv
-from fastconv._sweep import correlate_dense, separable
 from support.checks import check_exact
+from support.images import correlate_dense, separable
 from support.layers import Layer, ones
 from support.machines import tuned
 from support.passes import PASSES, unallocated

@@ -2,6 +2,15 @@
 
 import numpy as np
 
+from fastconv.compat._shared.drop_in import DROP_IN, Rules, front_of
+
+SWITCHED = Rules(corrects=False)
+
+
+def own(function, rules=DROP_IN):
+    """A drop-in that raises where it would hand the call to the original."""
+    return lambda *args, **kwargs: front_of(function)(rules, *args, **kwargs)()
+
 
 def whole_numbers(random, shape, dtype=np.float32):
     values = random.integers(-3, 4, shape)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from fastconv import _sweep
 from support.reference import repeated_positions
 
 MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
@@ -42,6 +43,29 @@ def noise(shape, dtype, seed=0, largest=2**16):
         return rng.integers(max(limits.min, -largest), min(limits.max, largest), shape, dtype, True)
     values = rng.uniform(-1, 1, (2, *shape))
     return (values[0] + 1j * values[1] if dtype.kind == "c" else values[0]).astype(dtype)
+
+
+def _finish(plan, x, out):
+    """Whether the filter fits. It is the drop-ins' form, with the corrections."""
+    x, target = _sweep.for_the_core(x, out, _sweep.overlap(x, out))
+    if target is not out:
+        target[...] = out
+    if sweep := plan(x, target):
+        sweep.run()
+        if target is not out:
+            out[...] = target
+    return sweep is not None
+
+
+def separable(x, passes, value, out, combine="assign"):
+    return _finish(lambda x, out: _sweep.separable(x, passes, value, out, combine, True), x, out)
+
+
+def correlate_dense(x, weights, places, mode, value, out):
+    def plan(x, out):
+        return _sweep.correlate_dense(x, weights, places, mode, value, out, True)
+
+    return _finish(plan, x, out)
 
 
 def plain_dense(x, weights, places, mode, value):

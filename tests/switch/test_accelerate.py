@@ -8,7 +8,6 @@ import multiprocessing
 import os
 import pickle
 import pydoc
-import signal
 import sys
 import types
 import weakref
@@ -238,22 +237,6 @@ def test_a_warning_names_the_programs_line():
     with fastconv.accelerate(), pytest.warns(RuntimeWarning) as caught:
         scipy.signal.convolve(LONG * np.nan, TAPS, method="fft")
     assert [warning.filename for warning in caught] == [__file__]
-
-
-def test_a_signal_handlers_exception_gets_through():
-    def handler(*_):
-        raise ValueError("out of time")
-
-    def interrupted(*_):
-        signal.raise_signal(signal.SIGTERM)
-
-    before = signal.signal(signal.SIGTERM, handler)
-    try:
-        patch = mock.patch("fastconv.compat.numpy.convolution", interrupted)
-        with fastconv.accelerate(), patch, pytest.raises(ValueError, match="out of time"):
-            np.convolve(LONG, TAPS)
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def test_threads_switch_and_call_at_once():

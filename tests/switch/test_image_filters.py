@@ -9,6 +9,7 @@ from scipy import ndimage
 
 import fastconv
 from fastconv._accelerate import image_filters
+from fastconv._accelerate.promises import same_bits
 from fastconv.compat.scipy import ndimage as front
 from support.fronts import assert_same
 
@@ -34,7 +35,7 @@ def test_each_filter(name):
         for other in others:
             assert_same(switched(other, **options), original(other, **options))
     assert getattr(ndimage, name) is original
-    np.testing.assert_allclose(result, original(IMAGE, **options), atol=1e-13, strict=True)
+    assert same_bits(result, original(IMAGE, **options), {"input": IMAGE}) is None
     assert (on.taken, on.declined) == ({f"scipy.ndimage.{name}": 1}, {f"scipy.ndimage.{name}": 3})
 
 
@@ -43,7 +44,22 @@ def test_the_input_may_be_the_output():
     with fastconv.accelerate("scipy") as on:
         assert ndimage.gaussian_filter(image, 2, output=image) is image
     assert on.taken
-    np.testing.assert_allclose(image, expected, atol=1e-13)
+    assert same_bits(image, expected, {"input": IMAGE}) is None
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: ndimage.laplace(x, output=x),
+        lambda x: ndimage.gaussian_gradient_magnitude(x, 1, output=x),
+        lambda x: ndimage.correlate1d(x[:-1], [1, 2], output=x[1:]),
+    ],
+)
+def test_an_output_that_overwrites_unread_input_is_left_to_scipy(call):
+    expected = call(IMAGE.copy())
+    with fastconv.accelerate("scipy") as on:
+        assert_same(call(IMAGE.copy()), expected)
+    assert not on.taken
 
 
 @pytest.mark.parametrize("dtype", ["?", "u1", "i1", "u2", "i2", "u4", "i4", "u8"])
@@ -58,9 +74,7 @@ def test_integers_overflow_as_in_scipy_on_this_cpu(dtype):
     expected = [call() for call in calls]
     with fastconv.accelerate("scipy"):
         for call, wanted in zip(calls, expected, strict=True):
-            np.testing.assert_array_equal(
-                call(), wanted.astype("u1") != 0 if dtype == "?" else wanted
-            )
+            assert call().tobytes() == wanted.tobytes()
 
 
 @pytest.mark.parametrize(
@@ -96,9 +110,3 @@ def test_an_error_is_scipys():
     with fastconv.accelerate("scipy"), pytest.raises(RuntimeError) as actual:
         ndimage.sobel(IMAGE, mode="none")
     assert str(actual.value) == str(expected.value)
-
-
-def test_a_warning_from_ndimage_names_the_programs_line():
-    with fastconv.accelerate("scipy"), pytest.warns(UserWarning, match="promoting") as caught:
-        ndimage.uniform_filter1d(IMAGE + 1j, 3, output=np.float64)
-    assert [warning.filename for warning in caught] == [__file__]

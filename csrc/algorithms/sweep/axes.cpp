@@ -94,6 +94,20 @@ bool assign_roles(Plan& plan, std::vector<ImageAxis> axes, bool with_channels) {
   return true;
 }
 
+void assign_roles_across_lines(Plan& plan, std::vector<ImageAxis> axes) {
+  const auto take = [&](Role role, std::vector<ImageAxis>::iterator axis) {
+    plan.axes[role] = *axis;
+    axes.erase(axis);
+  };
+  take(kSlices, std::ranges::find_if(axes, &ImageAxis::filtered));
+  // The innermost axis that fills the lanes, or else the longest.
+  std::ranges::reverse(axes);
+  const auto fill = [](const ImageAxis& axis) { return std::min(axis.size, kShortestRow); };
+  if (!axes.empty()) take(kColumns, std::ranges::max_element(axes, {}, fill));
+  if (!axes.empty()) take(kRows, axes.begin());
+  plan.batch = std::move(axes);
+}
+
 bool is_transposed(const Plan& plan, Role role) {
   const auto distance = [](const ImageAxis& axis) {
     const bool counts = axis.size >= kShortestRow && axis.input_stride != 0;

@@ -21,6 +21,10 @@ std::optional<std::vector<ImageAxis>> merged_axes(const Image& input,
 // Gives the window its three axes. Returns false if the filters touch more.
 bool assign_roles(Plan& plan, std::vector<ImageAxis> axes, bool with_channels);
 
+// For a filter that must take each line whole: its axis becomes the slices, and others fill the
+// lanes.
+void assign_roles_across_lines(Plan& plan, std::vector<ImageAxis> axes);
+
 // Whether the input lies closer along this axis than along the others, so that loading transposes.
 bool is_transposed(const Plan& plan, Role role);
 

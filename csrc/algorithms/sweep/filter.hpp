@@ -1,8 +1,6 @@
-// One filter of a sweep, reduced to the taps that matter on an image of a given shape.
+// One filter of a sweep, with the weights that SciPy would use.
 #pragma once
 
-#include <array>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -26,33 +24,30 @@ struct Border {
   double value;
 };
 
-struct Tap {
-  std::array<Index, kWindowAxes> position;  // Within each of the filter's spans.
-  double weight;
+// SciPy has an order of summing for each of these.
+enum class Kind {
+  kDense,          // From +0 in C order. A weight of zero enters no sum.
+  kPass,           // Along one axis: the last tap, and then the others from the first on.
+  kSymmetric,      // The centre, and then sums of mirrored inputs from the outside in.
+  kAntisymmetric,  // The same with differences.
+  kRunningBox,     // A sum that runs along the whole line.
+  kExactBox,       // A box whose sums are exact, and so the same in any order.
 };
 
 struct Filter {
-  std::vector<Span> spans;
+  Kind kind;
+  std::vector<Span> spans;  // Of the axes along which it extends.
   Border border;
-  // Those that enter the sums, in C order. A box has none.
-  std::vector<Tap> taps;
-  bool is_box = false;
-  // SciPy sums a pass along one axis in another order than a dense kernel.
-  bool is_dense = false;
-  double divisor = 1;
+  std::vector<double> weights;  // In C order over the spans. A box has none.
 
-  Index terms() const { return is_box ? spans[0].length : std::ssize(taps); }
+  bool is_box() const { return kind == Kind::kRunningBox || kind == Kind::kExactBox; }
+  Index terms() const { return is_box() ? spans[0].length : std::ssize(weights); }
 };
 
-// Each of these folds a filter that is longer than the result's axis onto it.
-Filter pass_filter(std::span<const double> weights, const Span& span, const Border& border,
-                   const Image& result);
-Filter box_filter(const Span& span, const Border& border, const Image& result);
-// The weights are in C order over the spans. Returns nothing if they extend along too many.
-std::optional<Filter> dense_filter(std::span<const double> weights, std::span<const Span> spans,
-                                   const Border& border, const Image& result);
-
-// Puts passes into the order that a sweep runs best, where that changes nothing but rounding.
-void order_passes(std::vector<Filter>& passes, const Image& result);
+Filter pass_filter(std::span<const double> weights, const Span& span, const Border& border);
+Filter dense_filter(std::span<const double> weights, std::span<const Span> spans,
+                    const Border& border);
+// The box reads elements of type `input`, and its results are stored as `output`.
+Filter box_filter(const Span& span, const Border& border, Element input, Element output);
 
 }  // namespace fastconv::sweep

@@ -17,7 +17,7 @@ struct Image {
 };
 
 constexpr Index bytes_of(Element type) {
-  constexpr std::array<Index, kElements> kBytes = {1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8};
+  constexpr std::array<Index, kElements> kBytes = {1, 1, 2, 2, 4, 4, 8, 8, 4, 8};
   return kBytes[static_cast<int>(type)];
 }
 

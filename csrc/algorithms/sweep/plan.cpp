@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "algorithms/sweep/axes.hpp"
+#include "algorithms/sweep/running_box.hpp"
 #include "runtime/workspace.hpp"
 
 namespace fastconv::sweep {
@@ -26,29 +27,29 @@ constexpr Index kTransposedRun = 64;
 constexpr Index kShortestTransposedRun = 16;
 // The rest of L2 is for the image on its way in and out.
 constexpr double kShareOfCache = 0.8;
-// The float32 terms that pay for a thread: about 4 microseconds of work. Loading and storing an
-// element count as several terms.
-constexpr double kTermsPerThread = 1 << 18;
+// Loading and storing an element count as this many terms.
 constexpr Index kTermsPerElement = 8;
 constexpr Index kTasksPerThread = 4;
 
 // Beyond this ratio of margin to block, a box would cost more the longer it is.
 constexpr Index kMostBoxOverlap = 8;
-// The rest of the workspace covers the margins of the buffers, and the tables of lines.
-constexpr double kLargestWindowBytes = kWorkspaceLimitBytes - (1 << 20);
 
 void choose_step(Plan& plan, std::span<const Filter> filters) {
   const ImageAxis& slices = plan.axes[kSlices];
   const ImageAxis& rows = plan.axes[kRows];
   const bool transposes = is_transposed(plan, kSlices);
   plan.step = rows.filtered && !slices.filtered ? 1 : kStep;
+  // Buffers of float64 are twice as large. On a Zen 3, half the step saved short filters 5%.
+  if (plan.precision.type == Element::kFloat64 && !rows.filtered && slices.reach <= 2 * kStep) {
+    plan.step = kStep / 2;
+  }
   if (transposes) plan.step = rows.size > 1 ? kShortestTransposedRun : kTransposedRun;
   for (Index index = 0; index < std::ssize(filters); ++index) {
     for (const Span& span : filters[index].spans) {
       const Role role = plan.role_of(span);
       if (role == kSlices) plan.pivot = index;
       // A box works in whole blocks of its length, and has no tiles to fill.
-      if (role == kSlices && filters[index].is_box) {
+      if (role == kSlices && filters[index].is_box()) {
         plan.step = round_up(transposes ? plan.step : kStep / 2, span.length);
       }
     }
@@ -62,7 +63,7 @@ void choose_step(Plan& plan, std::span<const Filter> filters) {
 // Lays the buffers out for the present blocks, and returns the bytes that they take.
 double lay_out(Plan& plan, std::span<const Filter> filters) {
   const bool box_along_columns = std::ranges::any_of(filters, [&](const Filter& filter) {
-    return filter.is_box && plan.role_of(filter.spans[0]) == kColumns;
+    return filter.is_box() && plan.role_of(filter.spans[0]) == kColumns;
   });
   const Index bytes = bytes_of(plan.precision.type);
   const auto spread = [&](Index count) { return in_odd_lines(count, bytes); };
@@ -98,7 +99,7 @@ bool choose_blocks(Plan& plan, std::span<const Filter> filters, const CacheSizes
   ImageAxis& rows = plan.axes[kRows];
   ImageAxis& columns = plan.axes[kColumns];
   const Index column_bytes = plan.channels * bytes_of(plan.precision.type);
-  const Index granule = plan.channels < kShortestRow ? plan.kernels->lanes : 1;
+  const Index granule = plan.channels < kShortestRow ? plan.lines().lanes : 1;
   const auto may_cut = [&](const ImageAxis& axis) { return !(plan.in_place && axis.filtered); };
   const auto cut = [&](ImageAxis& axis, Index most, Index multiple) {
     const Index even = ceil_divide(axis.size, ceil_divide(axis.size, std::max<Index>(most, 1)));
@@ -135,7 +136,7 @@ bool choose_blocks(Plan& plan, std::span<const Filter> filters, const CacheSizes
   if (!shrink(fits_cache, fewest_rows, fewest_columns) && filters.size() > 1) return false;
   // A box costs as much on its margins as on its block, so the block may not become tiny.
   const auto least = [&](const ImageAxis& axis) {
-    return filters[0].is_box ? axis.reach / kMostBoxOverlap : 0;
+    return filters[0].is_box() ? axis.reach / kMostBoxOverlap : 0;
   };
   const auto fits_workspace = [&] { return lay_out(plan, filters) <= kLargestWindowBytes; };
   return shrink(fits_workspace, std::max<Index>(least(rows), 1), std::max(least(columns), granule));
@@ -144,7 +145,7 @@ bool choose_blocks(Plan& plan, std::span<const Filter> filters, const CacheSizes
 // Tasks begin on multiples of the step, so the order of a sum does not depend on their number.
 void share_out(Plan& plan, std::span<const Filter> filters, int threads) {
   Index terms = kTermsPerElement;
-  for (const Filter& filter : filters) terms += filter.is_box ? kTermsPerElement : filter.terms();
+  for (const Filter& filter : filters) terms += filter.is_box() ? kTermsPerElement : filter.terms();
   Index elements = plan.channels * plan.axes[kSlices].size;
   for (const Role role : {kRows, kColumns}) {
     elements *= plan.axes[role].size;
@@ -155,7 +156,7 @@ void share_out(Plan& plan, std::span<const Filter> filters, int threads) {
     plan.tasks *= axis.size;
   }
   const double work = static_cast<double>(elements) * terms * bytes_of(plan.precision.type) / 4;
-  plan.threads = static_cast<int>(std::clamp<double>(work / kTermsPerThread, 1, threads));
+  plan.threads = threads_for(work, threads);
 
   // Each task fills its ring anew, so more tasks than threads are made only while that is cheap:
   // while it adds at most a sixteenth to the slices that are read.
@@ -170,15 +171,24 @@ void share_out(Plan& plan, std::span<const Filter> filters, int threads) {
 
 }  // namespace
 
+int threads_for(double terms, int most) {
+  // About 4 microseconds of work.
+  constexpr double kTermsPerThread = 1 << 18;
+  return static_cast<int>(std::clamp<double>(terms / kTermsPerThread, 1, most));
+}
+
 std::optional<Plan> make_plan(const Call& call, const Machine& machine) {
-  const auto& [input, filters, output, combine] = call;
-  const auto axes = merged_axes(input, filters, output);
+  const std::span<const Filter> filters = call.filters;
+  const auto axes = merged_axes(call.input, filters, call.output);
   if (!axes) return std::nullopt;
+  const bool in_place = call.input.memory == call.output.memory;
+  if (std::ranges::count(filters, Kind::kRunningBox, &Filter::kind) > 0) {
+    if (filters.size() > 1) return std::nullopt;
+    return plan_running_box({{Element::kFloat64}, machine.table, machine.table->sweep, in_place},
+                            *axes, machine);
+  }
   for (const bool with_channels : {true, false}) {
-    Plan plan{choose_precision(input.type, filters, output.type)};
-    const SweepKernels& kernels = *machine.table->sweep;
-    plan.kernels = plan.precision.type == Element::kFloat32 ? &kernels.float32 : &kernels.float64;
-    plan.in_place = input.memory == output.memory;
+    Plan plan{choose_precision(call), machine.table, machine.table->sweep, in_place};
     if (!assign_roles(plan, *axes, with_channels)) continue;
     choose_step(plan, filters);
     if (choose_blocks(plan, filters, machine.caches)) {

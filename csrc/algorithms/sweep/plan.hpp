@@ -3,25 +3,16 @@
 
 #include <array>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "algorithms/context.hpp"
 #include "algorithms/sweep/precision.hpp"
+#include "runtime/workspace.hpp"
 
 namespace fastconv::sweep {
 
 // A window slides along its depth, a few slices at a time. Its rows lie in the vector lanes.
 enum Role : int { kSlices, kRows, kColumns };
-
-// The images have one shape and are not empty. They are the same image, or do not overlap. There
-// is at least one filter.
-struct Call {
-  Image input;
-  std::span<const Filter> filters;
-  Image output;
-  Combine combine = Combine::kAssign;
-};
 
 struct ImageAxis {
   Index size = 1;
@@ -39,7 +30,8 @@ struct ImageAxis {
 
 struct Plan {
   Precision precision;
-  const LineKernels* kernels;
+  const KernelTable* table;
+  const SweepKernels* kernels;
   // A sweep in place never cuts a filtered axis, so that each task reads only what it writes.
   bool in_place = false;
   std::array<ImageAxis, kWindowAxes> axes;
@@ -61,11 +53,20 @@ struct Plan {
   int threads = 1;
   Index tasks = 1;
 
+  const LineKernels& lines() const {
+    return precision.type == Element::kFloat32 ? kernels->float32 : kernels->float64;
+  }
   Role role_of(const Span& span) const {
     return span.axis == axes[kSlices].number ? kSlices
                                              : (span.axis == axes[kRows].number ? kRows : kColumns);
   }
 };
+
+// The rest of the workspace covers the margins of the buffers, and the tables of lines.
+constexpr double kLargestWindowBytes = kWorkspaceLimitBytes - (1 << 20);
+
+// How many threads it pays to wake for work that equals this many terms in float32.
+int threads_for(double terms, int most);
 
 // Returns nothing if the filters cannot share a sweep or would waste work in one, or if a single
 // filter's window does not fit the workspace.

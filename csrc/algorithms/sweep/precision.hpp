@@ -1,23 +1,23 @@
-// The type that a sweep keeps its sums in, and what integer results ask of them.
+// The type that a sweep keeps its sums in, and how each filter's sums become its results.
+//
+// Ordered sums in float64 give SciPy's bits. Integer results may come from quick sums in float32
+// instead, where those are exact, or so close that only a few need settling.
 #pragma once
 
 #include <optional>
-#include <span>
 #include <vector>
 
-#include "algorithms/sweep/filter.hpp"
+#include "algorithms/sweep/call.hpp"
 
 namespace fastconv::sweep {
 
-// A long sum is a series of chains, which share the error that one longest chain is allowed.
-constexpr Index kChain = kLongestChain / 2;
-
-// What one filter's sums need to become integer results.
 struct Rounding {
-  // How far a sum can be from SciPy's, which decides the result. It is 0 if both are exact.
+  // Sums this close to a whole number are settled. It is 0 if none needs that.
   double tolerance = 0;
+  bool keeps_flat = false;
   // A round trip through this type gives the sums their values as results, unless they have them.
   std::optional<Element> truncation;
+  bool exact_products = false;
 };
 
 struct Precision {
@@ -25,9 +25,6 @@ struct Precision {
   std::vector<Rounding> roundings;  // By filter.
 };
 
-// Whether the weights are meant to add up to 1.
-bool is_smoothing(const Filter& filter);
-
-Precision choose_precision(Element input, std::span<const Filter> filters, Element output);
+Precision choose_precision(const Call& call);
 
 }  // namespace fastconv::sweep

@@ -6,20 +6,22 @@
 #include <utility>
 #include <vector>
 
+#include "algorithms/sweep/running_box.hpp"
+#include "algorithms/sweep/sweep.hpp"
+
 namespace fastconv::sweep {
 namespace {
 
 // Gives each sweep as many filters as suit it. All but the last write to `between` in turn.
-std::vector<PlannedCall> plan_through(const Call& call, const Machine& machine,
-                                      const std::array<const Image*, 2>& between) {
-  std::vector<PlannedCall> sequence;
+Sequence plan_through(const Call& call, const Machine& machine,
+                      const std::array<const Image*, 2>& between) {
+  Sequence sequence;
   Call rest = call;
   for (std::size_t count = rest.filters.size(); count > 0;) {
     Call part = rest;
     if (count < rest.filters.size()) {
-      part = {rest.input, rest.filters.first(count), *between[sequence.size() % 2]};
-      // A bool is a byte until the last filter has run.
-      if (part.output.type == Element::kBool) part.output.type = Element::kUint8;
+      part = {rest.input, rest.filters.first(count), *between[sequence.size() % 2],
+              Combine::kAssign, call.corrects};
     }
     if (std::optional<Plan> plan = make_plan(part, machine)) {
       rest.input = part.output;
@@ -35,9 +37,9 @@ std::vector<PlannedCall> plan_through(const Call& call, const Machine& machine,
 
 }  // namespace
 
-std::vector<PlannedCall> plan_sequence(const Call& call, const Machine& machine,
-                                       const std::function<Image()>& allocate) {
-  std::vector<PlannedCall> sequence;
+Sequence plan_sequence(const Call& call, const Machine& machine,
+                       const std::function<Image()>& allocate) {
+  Sequence sequence;
   if (std::optional<Plan> plan = make_plan(call, machine)) {
     sequence.push_back({call, std::move(*plan)});
   }
@@ -49,6 +51,19 @@ std::vector<PlannedCall> plan_sequence(const Call& call, const Machine& machine,
   const Image other = allocate();
   const Image spare = call.combine == Combine::kAssign ? allocate() : home;
   return plan_through(call, machine, {&other, &spare});
+}
+
+bool run(const Sequence& sequence, Team::InterruptCheck check) {
+  bool remarkable = false;
+  for (const auto& [call, plan] : sequence) {
+    Team team(plan.threads, check);
+    if (call.filters[0].kind == Kind::kRunningBox) {
+      run_running_box(call, plan, team);
+    } else {
+      remarkable |= run_sweep(call, plan, team);
+    }
+  }
+  return remarkable;
 }
 
 }  // namespace fastconv::sweep

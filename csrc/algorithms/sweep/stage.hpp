@@ -3,54 +3,47 @@
 
 #include <vector>
 
-#include "algorithms/sweep/plan.hpp"
+#include "algorithms/sweep/taps.hpp"
 #include "runtime/team.hpp"
 
 namespace fastconv::sweep {
 
 class Stage {
  public:
-  Stage(const Filter& filter, const Plan& plan, const Rounding& rounding);
+  // The stage of the call's filter number `index`.
+  Stage(const Call& call, const Plan& plan, Index index);
 
   // The axis along which the lines of one kernel call follow each other.
   Role line_axis() const { return line_axis_; }
 
-  // Whether each result is stored once, so that it may as well be stored in the image.
-  bool stores_once() const;
+  // Whether it can write finished results straight into an image of the output's type.
+  bool can_write_image() const;
 
-  // Unless the stage stores once, the width is a whole number of vectors.
-  void run(const Lines& lines, void* box_scratch, Team& team) const;
+  struct Surroundings {
+    void* box_scratch;
+    Team& team;
+    bool writes_image;  // If not, it writes a buffer, and the width is a whole number of vectors.
+  };
+  void run(const Lines& lines, const Surroundings& surroundings) const;
 
  private:
-  enum class Form { kBox, kRuns, kSliding, kDifferences };
-
-  // A part of the sum that one kernel call adds.
-  struct Chain {
-    Index first_run;
-    Index first_weight;
-  };
+  enum class Form { kBox, kPaired, kShared, kQuick, kSliding };
 
   bool touches(Role role) const;
   Form choose_form() const;
-  LineRun place(const Tap& tap) const;
-  void arrange_in_runs();
-  void arrange_differences();
-  void arrange_in_order();
-  void run_sums(const Lines& lines) const;
+  void sum(const Lines& lines, const Surroundings& surroundings) const;
+  void round(const Lines& lines) const;
 
   const Filter& filter_;
   const Plan& plan_;
-  Rounding rounding_;
+  const Rounding& rounding_;
+  Element output_;
+  bool is_last_;
   Role line_axis_;
   Form form_;
-  std::vector<LineRun> runs_;
-  std::vector<double> weights_;
-  std::vector<float> float_weights_;
-  std::vector<Chain> chains_;  // And one more, which marks the end of the last.
-  // For integer results that must be settled.
-  std::vector<LineRun> ordered_taps_;
-  std::vector<double> ordered_weights_;
-  OrderedSum order_{};
+  std::vector<Tap> ordered_;
+  SharedTaps shared_;
+  LineRuns runs_;
 };
 
 }  // namespace fastconv::sweep

@@ -6,6 +6,7 @@
 
 namespace fastconv::sweep {
 
-void run(const Call& call, const Plan& plan, const KernelTable& table, Team::InterruptCheck check);
+// Returns whether combining met an infinity or the root of a negative number.
+bool run_sweep(const Call& call, const Plan& plan, Team& team);
 
 }  // namespace fastconv::sweep

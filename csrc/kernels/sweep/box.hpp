@@ -1,8 +1,8 @@
-// Means over a box, at a cost that does not grow with it. A running sum would carry a NaN, or the
-// rounding of a huge sample, to the end of the line, so nothing here subtracts.
+// Means over a box of whole numbers, at a cost that does not grow with it. Unlike a running sum,
+// these need not start at the beginning of a line, so a sweep may cut it anywhere.
 #pragma once
 
-#include "kernels/sweep/sums.hpp"
+#include "kernels/sweep/lines.hpp"
 
 namespace fastconv {
 namespace {

@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "kernels/copy.hpp"
-#include "kernels/sweep/kernels.hpp"
+#include "kernels/sweep/lines.hpp"
 
 namespace fastconv {
 namespace {
@@ -94,11 +94,21 @@ FASTCONV_INLINE Vector<T, Lanes> to_sum(Vector<Stored, Lanes> value) {
   }
 }
 
-// Integers are truncated towards zero, and wrap by way of a wider signed type.
+// Truncates as x86 does: what a signed type cannot hold, NaN too, becomes its minimum.
+template <typename Whole, typename T, int Lanes>
+FASTCONV_INLINE Vector<Whole, Lanes> truncated(Vector<T, Lanes> value) {
+#if !defined(__x86_64__)
+  const Vector<T, Lanes> limit = Vector<T, Lanes>{} + (sizeof(Whole) == 4 ? T{0x1p31} : T{0x1p63});
+  value = (value > -limit) & (value < limit) ? value : -limit;
+#endif
+  return cast<Whole, T, Lanes>(value);
+}
+
+// What a cast in C gives on x86-64. The other integers wrap by way of int32 or int64.
 template <typename Stored, typename T, int Lanes>
 FASTCONV_INLINE Vector<Stored, Lanes> to_stored(Vector<T, Lanes> value) {
   if constexpr (sizeof(Stored) < 4) {
-    const auto wide = cast<std::int32_t, T, Lanes>(value);
+    const auto wide = truncated<std::int32_t, T, Lanes>(value);
 #if defined(__AVX512F__)
     if constexpr (sizeof(Stored) == 1 && Lanes == 16) {
       return same_bits<Vector<Stored, 16>>(
@@ -128,16 +138,16 @@ FASTCONV_INLINE Vector<Stored, Lanes> to_stored(Vector<T, Lanes> value) {
 #endif
     return cast<Stored, std::int16_t, Lanes>(cast<std::int16_t, std::int32_t, Lanes>(wide));
   } else if constexpr (__is_same(Stored, std::uint32_t)) {
-    return cast<Stored, std::int64_t, Lanes>(cast<std::int64_t, T, Lanes>(value));
+    return cast<Stored, std::int64_t, Lanes>(truncated<std::int64_t, T, Lanes>(value));
   } else if constexpr (__is_same(Stored, std::uint64_t)) {
-    const Vector<T, Lanes> zero{};
-    const auto negative = cast<std::int64_t, T, Lanes>(value < zero ? value : zero);
-    // A small negative number that has wrapped rounds to 2**64, which wraps to zero in its turn.
-    const Vector<T, Lanes> positive = value < zero ? zero : value;
-    return cast<Stored, T, Lanes>(positive < T{0x1p64} ? positive : zero) +
-           cast<Stored, std::int64_t, Lanes>(negative);
-  } else {
+    const Vector<T, Lanes> none{};
+    const Vector<T, Lanes> top_bit = value >= T{0x1p63} ? none - T{0x1p63} : none;
+    return cast<Stored, std::int64_t, Lanes>(truncated<std::int64_t, T, Lanes>(value + top_bit) ^
+                                             cast<std::int64_t, T, Lanes>(top_bit));
+  } else if constexpr (kIsFloating<Stored>) {
     return cast<Stored, T, Lanes>(value);
+  } else {
+    return truncated<Stored, T, Lanes>(value);
   }
 }
 
@@ -157,27 +167,35 @@ FASTCONV_INLINE Vector<T, Lanes> square_root(Vector<T, Lanes> value) {
   return value;
 }
 
-// A bool is a byte to the sums, and is true at the end if that byte is not zero.
-template <typename T, typename Stored, bool IsBool, int Lanes>
-FASTCONV_INLINE void store_element(Stored* address, Vector<T, Lanes> sum, Combine combine) {
-  Vector<Stored, Lanes> result = to_stored<Stored, T, Lanes>(sum);
-  const bool adds = combine == Combine::kAdd || combine == Combine::kAddSquare ||
-                    combine == Combine::kAddSquareRoot;
-  if constexpr (IsBool) {
-    result = same_bits<Vector<Stored, Lanes>>(result != 0) & 1;
-    if (adds) result |= load<Stored, Lanes>(address);
-  } else {
-    if (combine >= Combine::kSquare) result *= result;
-    if (adds) result += load<Stored, Lanes>(address);
-    if (combine >= Combine::kSquareRoot) {
-      // As in NumPy, the root of a wide integer is taken in float64.
-      using Wide = std::conditional_t<kIsFloating<Stored>, Stored, double>;
-      using Root = std::conditional_t<sizeof(Stored) < 4, T, Wide>;
-      result = to_stored<Stored, Root, Lanes>(
-          square_root<Root, Lanes>(to_sum<Root, Stored, Lanes>(result)));
+// Returns the lanes in which NumPy's arithmetic might have warned.
+template <typename T, typename Stored, int Lanes>
+FASTCONV_INLINE auto store_element(Stored* address, Vector<T, Lanes> sum, Combine combine) {
+  using V = Vector<Stored, Lanes>;
+  V result = to_stored<Stored, T, Lanes>(sum);
+  decltype(V{} < V{}) remarkable{};
+  const auto note_infinities = [&] {
+    if constexpr (kIsFloating<Stored>) {
+      constexpr auto kInfinity = static_cast<Stored>(__builtin_inf());
+      remarkable |= (result == kInfinity) | (result == -kInfinity);
     }
+  };
+  if (combine >= Combine::kSquare) result *= result;
+  if (combine != Combine::kAssign) note_infinities();
+  if (combine == Combine::kAdd || combine == Combine::kAddSquare ||
+      combine == Combine::kAddSquareRoot) {
+    result += load<Stored, Lanes>(address);
+    note_infinities();
+  }
+  if (combine >= Combine::kSquareRoot) {
+    if constexpr (std::is_signed_v<Stored>) remarkable |= result < 0;
+    // As in NumPy, the root of a wide integer is taken in float64.
+    using Wide = std::conditional_t<kIsFloating<Stored>, Stored, double>;
+    using Root = std::conditional_t<sizeof(Stored) < 4, T, Wide>;
+    result = to_stored<Stored, Root, Lanes>(
+        square_root<Root, Lanes>(to_sum<Root, Stored, Lanes>(result)));
   }
   store<Stored, Lanes>(address, result);
+  return remarkable;
 }
 
 // Visits a copy's elements: with `whole` a vector at a time where both sides are contiguous, and
@@ -218,49 +236,77 @@ void load_rows(const Copy& copy) {
       [](T* to, const Stored* from) { *to = static_cast<T>(*from); });
 }
 
-// A source that is contiguous across the rows is converted in its own order, a tile at a time, and
-// then transposed.
 template <typename T, typename Stored>
-void load_elements(const Copy& copy) {
-  const bool transposes = copy.source_stride[0] != 1 && copy.source_stride[1] == 1;
-  if (!transposes || copy.size[0] < kLanes<T> || copy.size[1] < kLanes<T>) {
-    return load_rows<T, Stored>(copy);
-  }
-  constexpr Index kSide = 32;  // A tile of doubles takes 8 KiB of L1.
-  alignas(kCacheLineBytes) T tile[kSide * kSide];
+bool store_rows(const Copy& copy, Combine given) {
+  decltype(store_element<T, Stored, kLanes<T>>(nullptr, Vector<T>{}, given)) remarkable{};
+  const auto run = [&](Combine combine) __attribute__((always_inline)) {
+    for_each_element<kLanes<T>, T, Stored>(
+        copy, combine == Combine::kAssign,
+        [&](Stored* to, const T* from) __attribute__((always_inline)) {
+          remarkable |= store_element<T, Stored, kLanes<T>>(to, load(from), combine);
+        },
+        [&](Stored* to, const T* from) __attribute__((always_inline)) {
+          remarkable |= store_element<T, Stored, 1>(to, load<T, 1>(from), combine)[0];
+        });
+  };
+  // The usual case gets a loop with no branch in it.
+  given == Combine::kAssign ? run(Combine::kAssign) : run(given);
+  return any_lane(remarkable);
+}
+
+// An image that is contiguous across the rows is converted in its own order, a tile at a time. The
+// tile is transposed in the type of the sums.
+constexpr Index kTileSide = 32;  // A tile of doubles takes 8 KiB of L1.
+
+template <typename T>
+FASTCONV_INLINE bool transposes(const Copy& copy, const Index* image_stride) {
+  return image_stride[0] != 1 && image_stride[1] == 1 && copy.size[0] >= kLanes<T> &&
+         copy.size[1] >= kLanes<T>;
+}
+
+// Calls body(source, destination, columns, rows) for each tile.
+template <typename From, typename To, typename Body>
+FASTCONV_INLINE void for_each_square(const Copy& copy, const Body& body) {
   const Index* from = copy.source_stride;
   const Index* to = copy.destination_stride;
   for (Index plane = 0; plane < copy.size[2]; ++plane) {
-    for (Index column = 0; column < copy.size[0]; column += kSide) {
-      for (Index row = 0; row < copy.size[1]; row += kSide) {
-        const Index columns = smaller(kSide, copy.size[0] - column);
-        const Index rows = smaller(kSide, copy.size[1] - row);
-        const Stored* source =
-            static_cast<const Stored*>(copy.source) + plane * from[2] + column * from[0] + row;
-        T* destination =
-            static_cast<T*>(copy.destination) + plane * to[2] + row * to[1] + column * to[0];
-        load_rows<T, Stored>({source, tile, {rows, columns, 1}, {1, from[0], 0}, {1, kSide, 0}});
-        Copier<T, T, T>::run(
-            {tile, destination, {columns, rows, 1}, {kSide, 1, 0}, {to[0], to[1], 0}});
+    for (Index column = 0; column < copy.size[0]; column += kTileSide) {
+      for (Index row = 0; row < copy.size[1]; row += kTileSide) {
+        body(static_cast<const From*>(copy.source) + plane * from[2] + row * from[1] +
+                 column * from[0],
+             static_cast<To*>(copy.destination) + plane * to[2] + row * to[1] + column * to[0],
+             smaller(kTileSide, copy.size[0] - column), smaller(kTileSide, copy.size[1] - row));
       }
     }
   }
 }
 
-template <typename T, typename Stored, bool IsBool>
-void store_elements(const Copy& copy, Combine given) {
-  const auto run = [&](Combine combine) __attribute__((always_inline)) {
-    for_each_element<kLanes<T>, T, Stored>(
-        copy, combine == Combine::kAssign,
-        [&](Stored* to, const T* from) __attribute__((always_inline)) {
-          store_element<T, Stored, IsBool, kLanes<T>>(to, load(from), combine);
-        },
-        [&](Stored* to, const T* from) __attribute__((always_inline)) {
-          store_element<T, Stored, IsBool, 1>(to, load<T, 1>(from), combine);
-        });
-  };
-  // The usual case gets a loop with no branch in it.
-  given == Combine::kAssign ? run(Combine::kAssign) : run(given);
+template <typename T, typename Stored>
+void load_elements(const Copy& copy) {
+  const Index* from = copy.source_stride;
+  const Index* to = copy.destination_stride;
+  if (!transposes<T>(copy, from)) return load_rows<T, Stored>(copy);
+  alignas(kCacheLineBytes) T tile[kTileSide * kTileSide];
+  for_each_square<Stored, T>(copy, [&](const Stored* image, T* sums, Index columns, Index rows) {
+    load_rows<T, Stored>({image, tile, {rows, columns, 1}, {1, from[0], 0}, {1, kTileSide, 0}});
+    Copier<T, T, T>::run({tile, sums, {columns, rows, 1}, {kTileSide, 1, 0}, {to[0], to[1], 0}});
+  });
+}
+
+template <typename T, typename Stored>
+bool store_elements(const Copy& copy, Combine combine) {
+  const Index* from = copy.source_stride;
+  const Index* to = copy.destination_stride;
+  if (!transposes<T>(copy, to)) return store_rows<T, Stored>(copy, combine);
+  alignas(kCacheLineBytes) T tile[kTileSide * kTileSide];
+  bool remarkable = false;
+  for_each_square<T, Stored>(copy, [&](const T* sums, Stored* image, Index columns, Index rows) {
+    Copier<T, T, T>::run(
+        {sums, tile, {rows, columns, 1}, {from[1], from[0], 0}, {1, kTileSide, 0}});
+    remarkable |= store_rows<T, Stored>(
+        {tile, image, {rows, columns, 1}, {1, kTileSide, 0}, {1, to[0], 0}}, combine);
+  });
+  return remarkable;
 }
 
 template <typename T, typename Stored>
@@ -268,6 +314,15 @@ void truncate_sums(void* sums, Index count) {
   constexpr int kWhole = kLanes<T>;
   for (T* sum = static_cast<T*>(sums); count > 0; sum += kWhole, count -= kWhole) {
     store(sum, to_sum<T, Stored, kWhole>(to_stored<Stored, T, kWhole>(load(sum))));
+  }
+}
+
+inline void wrap_far_negatives(void* sums, Index count) {
+  constexpr int kWhole = kLanes<double>;
+  for (auto* sum = static_cast<double*>(sums); count > 0; sum += kWhole, count -= kWhole) {
+    const Vector<double> value = load(sum);
+    const Vector<double> wrapped = value > -0x1p64 ? value + 0x1p64 : Vector<double>{};
+    store(sum, value < -0x1p63 ? wrapped : value);
   }
 }
 

@@ -1,4 +1,4 @@
-// Weighted sums of neighbours within a line.
+// Quick sums of neighbours within a line.
 //
 // A load for each tap would nearly always straddle two cache lines, and take three times as long
 // as its multiplication. So the taps are taken in groups, and the one vector that is loaded for a
@@ -6,7 +6,7 @@
 // each other by a step each, which one shuffle apiece puts right at the end.
 #pragma once
 
-#include "kernels/sweep/sums.hpp"
+#include "kernels/sweep/quick.hpp"
 
 namespace fastconv {
 namespace {
@@ -19,15 +19,13 @@ template <typename T, int Step>
 class Slider {
  public:
   // Computes the vectors of results from `first` up to `end`.
-  static void run(const Lines& lines, const SlidingSum& sum, Index line, Index first, Index end) {
+  static void run(const Lines& lines, const QuickSum& sum, Index line, Index first, Index end) {
     const UpcomingLines ahead = lines.ahead;
-    const bool accumulate = sum.accumulate;
-    // GCC would compare the doubles again for every vector.
+    // GCC would compare the divisor again for every vector.
     const bool divides = opaque(Index{sum.divisor != 1}) != 0;
-    const auto divisor = static_cast<T>(sum.divisor);
+    const T divisor = sum.divisor;
     T* const output = static_cast<T*>(lines.output) + line * lines.output_stride;
-    const Taps taps{sum.runs, sum.runs + sum.run_count, lines.input_lines + line,
-                    static_cast<const T*>(sum.weights)};
+    const Taps taps{sum.runs, sum.runs + sum.run_count, lines.input_lines + line, sum.weights};
     // The vector for a group is the input of its last tap.
     const T* const input = static_cast<const T*>(lines.input) + (kGroup - 1) * Step;
     V previous[kGroup][1];
@@ -40,7 +38,6 @@ class Slider {
       for (int vector = 0; vector < Vectors; ++vector) {
         V total = aligned_total(previous, partial, vector, Sequence<kGroup>{});
         if (divides) total /= divisor;
-        if (accumulate) total += load(output + column + vector * kLanes<T>);
         store(output + column + vector * kLanes<T>, total);
         FASTCONV_UNROLL
         for (int tap = 0; tap < kGroup; ++tap) previous[tap][0] = partial[tap][vector];
@@ -92,7 +89,7 @@ class Slider {
     }
     const T* weights = taps.weights;
     for (const LineRun* run = taps.first; run != taps.end; ++run) {
-      const T* input = column + taps.lines[run->line] + run->offset;
+      const T* input = column + taps.lines[run->first.line] + run->first.offset;
       Index left = run->length;
       for (; left >= kGroup; left -= kGroup, weights += kGroup, input += kGroup * Step) {
         add_group<kGroup>(partial, input, weights);
@@ -120,9 +117,8 @@ class Slider {
 };
 
 template <typename T>
-void sliding_sum(const Lines& lines, const SlidingSum& sum) {
+void sliding_sum(const Lines& lines, const QuickSum& sum) {
   assert(sum.step >= 1 && sum.step <= kLongestStep<T> && lines.width >= kLanes<T>);
-  assert(!sum.accumulate || lines.width % kLanes<T> == 0);
   const Index whole = lines.width / kLanes<T> * kLanes<T>;
   with_constant<1, kLongestStep<T>>(sum.step, [&]<int Step>() {
     for (Index line = 0; line < lines.count; ++line) {

@@ -1,30 +1,27 @@
 // Compiled once per instruction set, with FASTCONV_SWEEP_TABLE naming the one symbol it exports.
 #include "kernels/sweep/box.hpp"
 #include "kernels/sweep/elements.hpp"
+#include "kernels/sweep/ordered.hpp"
+#include "kernels/sweep/quick.hpp"
+#include "kernels/sweep/running.hpp"
 #include "kernels/sweep/settle.hpp"
 #include "kernels/sweep/sliding.hpp"
-#include "kernels/sweep/sums.hpp"
 
 namespace fastconv {
 namespace {
 
-// The stored types are those of Element after kBool, in its order.
+// The stored types are those of Element, in its order.
 template <typename T, typename... Stored>
 consteval LineKernels kernels_over() {
-  static_assert(sizeof...(Stored) + 1 == kElements);
+  static_assert(sizeof...(Stored) == kElements);
   return {
       .lanes = kLanes<T>,
-      .longest_run = kLongestLineRun,
-      .longest_step = kLongestStep<T>,
-      .weighted_sum = weighted_sum<T>,
-      .weighted_differences = weighted_differences<T>,
-      .sliding_sum = sliding_sum<T>,
       .settle = settle<T>,
       .box_across_lines = box_across_lines<T>,
       .box_within_lines = box_within_lines<T>,
-      .load = {load_elements<T, std::uint8_t>, load_elements<T, Stored>...},
-      .store = {store_elements<T, std::uint8_t, true>, store_elements<T, Stored, false>...},
-      .truncate = {truncate_sums<T, std::uint8_t>, truncate_sums<T, Stored>...},
+      .load = {load_elements<T, Stored>...},
+      .store = {store_elements<T, Stored>...},
+      .truncate = {truncate_sums<T, Stored>...},
   };
 }
 
@@ -37,6 +34,19 @@ constexpr LineKernels kLineKernels =
 
 extern const SweepKernels FASTCONV_SWEEP_TABLE;
 
-constinit const SweepKernels FASTCONV_SWEEP_TABLE = {kLineKernels<float>, kLineKernels<double>};
+constinit const SweepKernels FASTCONV_SWEEP_TABLE = {
+    .float32 = kLineKernels<float>,
+    .float64 = kLineKernels<double>,
+    .paired_sum = paired_sum,
+    .shared_sum = shared_sum,
+    .wrap_far_negatives = wrap_far_negatives,
+    .longest_run = kLongestLineRun,
+    .longest_step = kLongestStep<float>,
+    .quick_sum = quick_sum<float>,
+    .sliding_sum = sliding_sum<float>,
+    .start_running = start_running,
+    .running_means = running_means,
+    .mend_means = mend_means,
+};
 
 }  // namespace fastconv

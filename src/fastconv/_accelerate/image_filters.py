@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
+from .promises import same_bits
 from .stand_in import NOT_PLAIN, TOO_SMALL, Arguments, Keywords, Objection, Replacement
 
 # An image filter needs no plan. Here the cheapest, three taps on one axis, ties with SciPy's.
@@ -20,7 +21,9 @@ _MAY_OVERFLOW = "integer results that may overflow, which SciPy does not wrap on
 
 
 def image_filter(front: Any) -> Replacement:
-    return Replacement(front, _objection if SCIPY_WRAPS else _objection_to_overflow(front))
+    return Replacement(
+        front, _objection if SCIPY_WRAPS else _objection_to_overflow(front), same_bits
+    )
 
 
 def _objection(args: Arguments, kwargs: Keywords) -> str | None:

@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from .._runtime.import_hook import when_imported
 
@@ -23,6 +23,14 @@ class Setting:
     """What a library's functions are to do now."""
 
     algorithm: str | None = None  # that of the latest switch still on, or None if all are off
+    checks: bool = False  # whether any switch that is on asks for that
+
+
+class Request(NamedTuple):
+    """What one switch asks for."""
+
+    algorithm: str
+    checks: bool
 
 
 class Library:
@@ -31,7 +39,7 @@ class Library:
     def __init__(self, name: str) -> None:
         self._name = name
         self._setting = Setting()
-        self._algorithms: dict[object, str] = {}  # by switch, oldest first
+        self._requests: dict[object, Request] = {}  # by switch, oldest first
         self._awaited: set[str] = set()
         self._imported: dict[str, ModuleType] = {}
         self._undos: dict[str, Undo] = {}
@@ -40,7 +48,7 @@ class Library:
             # The thread that held the lock does not exist in the child.
             os.register_at_fork(after_in_child=self._renew_lock)
 
-    def add(self, switch: object, algorithm: str, required: bool) -> None:
+    def add(self, switch: object, request: Request, required: bool) -> None:
         """Turn a switch on. If the library refuses, raise if it is `required` and else warn."""
         file = importlib.import_module(f"{__package__}.libraries.{self._name}")
         self._install: Callable[[ModuleType, Setting], Undo] = file.install
@@ -50,23 +58,29 @@ class Library:
                 when_imported(name, self._on_import)
                 self._awaited.add(name)
         with self._lock:
-            self._algorithms[switch] = self._setting.algorithm = algorithm
+            self._requests[switch] = request
+            self._update_setting()
             self._install_missing(required)
 
     def remove(self, switch: object) -> None:
         """Turn a switch off, wherever it stands among the others."""
         with self._lock:
-            self._algorithms.pop(switch, None)
-            self._setting.algorithm = next(reversed(self._algorithms.values()), None)
-            while self._undos and not self._algorithms:
+            self._requests.pop(switch, None)
+            self._update_setting()
+            while self._undos and not self._requests:
                 self._undos.popitem()[1]()
+
+    def _update_setting(self) -> None:
+        requests = list(self._requests.values())
+        self._setting.checks = any(request.checks for request in requests)
+        self._setting.algorithm = requests[-1].algorithm if requests else None
 
     def _on_import(self, module: ModuleType) -> None:
         with self._lock:
             self._imported[module.__name__] = module
             if undo := self._undos.pop(module.__name__, None):  # It has been imported anew.
                 undo()
-            if self._algorithms:
+            if self._requests:
                 self._install_missing(required=False)
 
     def _install_missing(self, required: bool) -> None:

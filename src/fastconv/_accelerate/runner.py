@@ -3,6 +3,7 @@
 import atexit
 import builtins
 import io
+import itertools
 import os
 import pkgutil
 import runpy
@@ -19,8 +20,8 @@ _USAGE_STATUS = 2  # The interpreter's own, also for a script that it cannot ope
 def main(usage: str) -> None:
     # Parsed by hand, since all that follows the program's name is the program's, "--" included.
     arguments = sys.argv[1:]
-    wants_report = arguments[:1] == ["--report"]
-    target, *rest = arguments[wants_report:] or [""]
+    flags = list(itertools.takewhile(("--report", "--check").__contains__, arguments))
+    target, *rest = arguments[len(flags) :] or [""]
     if target in ("-h", "--help"):
         print(usage, end="")
         return
@@ -32,8 +33,8 @@ def main(usage: str) -> None:
     if module is None and target.startswith("-"):
         _fail(f"unknown option {target}\n\n{usage}")
 
-    switch = accelerate()
-    if wants_report:
+    switch = accelerate(check="--check" in flags)
+    if flags:
         # Registered first, so that it runs after the program's threads and exit handlers.
         atexit.register(_print_report, switch, os.getpid())
     namespace = _new_main()

@@ -5,7 +5,7 @@ from collections import Counter
 from .._problem.arguments import choice, plain
 from . import tally
 from .libraries import NAMES
-from .library import Library
+from .library import Library, Request
 
 _LIBRARIES = {name: Library(name) for name in NAMES}
 
@@ -38,6 +38,11 @@ class Switch:
         """How many calls of each function went to the original while this switch was on."""
         return self._reading().declined
 
+    @property
+    def mismatched(self) -> Counter[str]:
+        """How many calls of each function `check` has found to break the promise."""
+        return self._reading().mismatched
+
     def undo(self) -> None:
         """Turn this switch off. The originals come back once no other is on."""
         for name in self._libraries:
@@ -60,7 +65,7 @@ class Switch:
         return (self._end or tally.read(self._libraries)).since(self._start)
 
 
-def accelerate(*libraries: str, algorithm: str = "auto") -> Switch:
+def accelerate(*libraries: str, algorithm: str = "auto", check: bool = False) -> Switch:
     """Make other libraries' own convolutions and filters run on fastconv, in the whole process.
 
     `libraries` names those to switch, and none means all. One that is not yet imported is switched
@@ -69,11 +74,15 @@ def accelerate(*libraries: str, algorithm: str = "auto") -> Switch:
 
     `algorithm="direct"` rules out Winograd, and any FFT that the caller did not name.
 
-    The result has `undo()` and the counts `taken` and `declined`, and works in a `with` statement.
+    With `check`, the original also runs on every call that is taken, and the program gets its
+    result. A result of fastconv's that is not the same answer gives a RuntimeWarning.
+
+    The result has `undo()` and the counts `taken`, `declined` and `mismatched`, and works in a
+    `with` statement.
 
     Raises:
         ValueError: For an unknown library or algorithm.
-        TypeError: If one of those is not a string.
+        TypeError: If one of those is not a string, or `check` not a bool.
         RuntimeError: If a library that was named is too old to be switched.
 
     Example:
@@ -86,10 +95,12 @@ def accelerate(*libraries: str, algorithm: str = "auto") -> Switch:
     """
     named = tuple(dict.fromkeys(choice(plain(name), "library", NAMES) for name in libraries))
     algorithm = choice(plain(algorithm), "algorithm", ("auto", "direct"))
+    if not isinstance(plain(check), bool):
+        raise TypeError(f"check must be True or False, got {check!r}")
     switch = Switch(named or NAMES)
     try:
         for name in named or NAMES:
-            _LIBRARIES[name].add(switch, algorithm, required=bool(named))
+            _LIBRARIES[name].add(switch, Request(algorithm, bool(check)), required=bool(named))
     except BaseException:
         switch.undo()
         raise

@@ -4,6 +4,7 @@ So a call costs the same however many switches are on. No count is lost between 
 is no lock to pay for or for a fork to find held.
 """
 
+import operator
 from collections import Counter, defaultdict
 from itertools import count
 from threading import get_ident
@@ -13,13 +14,15 @@ from typing import NamedTuple
 class Tally:
     """The calls of one function."""
 
-    __slots__ = ("library", "nanoseconds", "reasons", "taken")
+    __slots__ = ("mismatched", "name", "nanoseconds", "original_nanoseconds", "reasons", "taken")
 
-    def __init__(self, library: str) -> None:
-        self.library = library
+    def __init__(self, name: str) -> None:
+        self.name = name
         # Each thread adds to entries of its own.
         self.taken: defaultdict[int, int] = defaultdict(int)
         self.nanoseconds: defaultdict[int, int] = defaultdict(int)
+        self.original_nanoseconds: defaultdict[int, int] = defaultdict(int)
+        self.mismatched: defaultdict[int, int] = defaultdict(int)
         # Declining has to be quicker still, and advancing a count is one indivisible step.
         self.reasons: defaultdict[str, count[int]] = defaultdict(count)
 
@@ -28,6 +31,12 @@ class Tally:
         thread = get_ident()
         self.taken[thread] += 1
         self.nanoseconds[thread] += nanoseconds
+
+    def compare(self, original_nanoseconds: int, agrees: bool) -> None:
+        """Note what the original made of a call that was taken."""
+        thread = get_ident()
+        self.original_nanoseconds[thread] += original_nanoseconds
+        self.mismatched[thread] += not agrees
 
     def decline(self, reason: str) -> None:
         """Count a call that went to the original. Reasons are few: none may hold a shape."""
@@ -39,14 +48,12 @@ class Reading(NamedTuple):
 
     taken: Counter[str]
     nanoseconds: Counter[str]
+    original_nanoseconds: Counter[str]
+    mismatched: Counter[str]
     reasons: Counter[tuple[str, str]]  # by name and reason
 
     def since(self, earlier: "Reading") -> "Reading":
-        return Reading(
-            self.taken - earlier.taken,
-            self.nanoseconds - earlier.nanoseconds,
-            self.reasons - earlier.reasons,
-        )
+        return Reading._make(map(operator.sub, self, earlier))
 
     @property
     def declined(self) -> Counter[str]:
@@ -61,16 +68,16 @@ _tallies: dict[str, Tally] = {}
 
 def tally_of(name: str) -> Tally:
     """The one tally for a name such as "numpy.convolve", whose first word is its library's."""
-    return _tallies.setdefault(name, Tally(name.partition(".")[0]))
+    return _tallies.setdefault(name, Tally(name))
 
 
 def read(libraries: tuple[str, ...]) -> Reading:
     """The counts so far. Each table is copied in one step, since other threads add to it."""
-    reading = Reading(Counter(), Counter(), Counter())
+    reading = Reading._make(Counter() for _ in Reading._fields)
     for name, tally in _tallies.copy().items():
-        if tally.library in libraries:
-            reading.nanoseconds[name] = sum(tally.nanoseconds.copy().values())
-            reading.taken[name] = sum(tally.taken.copy().values())
+        if name.partition(".")[0] in libraries:
+            for field in Reading._fields[:-1]:
+                getattr(reading, field)[name] = sum(getattr(tally, field).copy().values())
             for reason, calls in tally.reasons.copy().items():
                 # Only its text, "count(7)", shows a count's value without advancing it.
                 reading.reasons[name, reason] = int(repr(calls)[len("count(") : -1])
@@ -84,10 +91,16 @@ def report(reading: Reading) -> str:
     if not names:
         return "fastconv: the program called no function that the switch covers"
     width = max(map(len, names))
+    is_checked = bool(reading.original_nanoseconds)
     lines = [f"{'fastconv':{width}}     taken   seconds  declined"]
+    lines[0] += "  original  mismatched" if is_checked else ""
     for name in names:
         seconds = reading.nanoseconds[name] / 1e9
         lines.append(f"{name:{width}} {reading.taken[name]:9} {seconds:9.3f} {declined[name]:9}")
+        if is_checked:
+            lines[-1] += (
+                f" {reading.original_nanoseconds[name] / 1e9:9.3f} {reading.mismatched[name]:11}"
+            )
         for (owner, reason), calls in reading.reasons.most_common():
             if owner == name:
                 lines.append(f"    {calls} declined: {reason}")

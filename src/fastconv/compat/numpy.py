@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from .._inner import Array
 from ._shared.convolution import convolution
-from ._shared.drop_in import Declined, drop_in
+from ._shared.drop_in import Declined, Ready, Rules, drop_in
 from ._shared.plain_arrays import plain_array
 from ._shared.signals import CACHED_SHAPES, Part
 
@@ -24,7 +24,7 @@ _MODES = ("valid", "same", "full")
 
 
 @drop_in("numpy")
-def convolve(a: ArrayLike, v: ArrayLike, mode: Any = "full") -> Array:
+def convolve(_: Rules, /, a: ArrayLike, v: ArrayLike, mode: Any = "full") -> Ready:
     """Convolve two sequences. `mode` is "full", "same" (as long as the longer) or "valid".
 
     Example:
@@ -39,7 +39,7 @@ def convolve(a: ArrayLike, v: ArrayLike, mode: Any = "full") -> Array:
 
 
 @drop_in("numpy")
-def correlate(a: ArrayLike, v: ArrayLike, mode: Any = "valid") -> Array:
+def correlate(_: Rules, /, a: ArrayLike, v: ArrayLike, mode: Any = "valid") -> Ready:
     """Cross-correlate `a` with the conjugate of `v`. The modes are those of `convolve`.
 
     Example:
@@ -50,7 +50,7 @@ def correlate(a: ArrayLike, v: ArrayLike, mode: Any = "valid") -> Array:
     return _sums(plain_array(a), plain_array(v), mode, correlate=True)
 
 
-def _sums(a: Array, v: Array, mode: Any, correlate: bool = False) -> Array:
+def _sums(a: Array, v: Array, mode: Any, correlate: bool = False) -> Ready:
     # NumPy is always there to word its own errors, and its versions differ on other spellings.
     if not (a.ndim == v.ndim == 1 and a.size and v.size):
         raise Declined("an operand that is empty or not one-dimensional")

@@ -7,7 +7,9 @@ from typing import Any
 from numpy import ndarray
 
 from ...compat import numpy as front
+from ...compat._shared.drop_in import front_of
 from ..library import Setting, Undo
+from ..promises import same_sums
 from ..stand_in import (
     NOT_PLAIN,
     OVERRIDDEN,
@@ -38,7 +40,13 @@ _NO_OVERRIDE = ndarray.__array_function__
 
 def install(module: ModuleType, setting: Setting) -> Undo:
     stand_ins = [
-        _Dispatching(module, Replacement(function, _objection(default)), setting)
+        _Dispatching(
+            module,
+            Replacement(
+                function, _objection(default), same_sums(front_of(function), lambda _: False)
+            ),
+            setting,
+        )
         for function, default in ((front.convolve, "full"), (front.correlate, "valid"))
     ]
     restore_pickling = _keep_picklable(stand_ins)

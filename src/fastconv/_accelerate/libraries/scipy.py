@@ -5,19 +5,21 @@ them look, and where a declined call finds the other originals that it is built 
 """
 
 import importlib
+import sys
 from types import ModuleType
 from typing import Any
 
 from numpy import ndarray
 
 from ..._types import Array
+from ...compat._shared.drop_in import front_of
 from ..image_filters import image_filter
 from ..library import Setting, Undo
+from ..promises import same_sums
 from ..stand_in import (
     NOT_PLAIN,
     TOO_SMALL,
     Arguments,
-    Function,
     Keywords,
     Replacement,
     StandIn,
@@ -82,8 +84,14 @@ def _signal_function(front: Any, setting: Setting) -> Replacement:
         allows_fft = method == "fft" or method == setting.algorithm == "auto"
         return _HUGE_KERNEL if allows_fft and _is_huge(first, second, mode) else None
 
-    direct = _without_unnamed_fft(front.__wrapped__) if has_method else None
-    return Replacement(front, objection, direct)
+    def may_transform(given: dict[str, Any]) -> bool:
+        method = given.get("method", "fft" if is_fft else "direct")
+        if method == "auto":
+            choose = sys.modules["scipy.signal"].choose_conv_method
+            method = choose(given["in1"], given["in2"], given["mode"])
+        return bool(method == "fft")
+
+    return Replacement(front, objection, same_sums(front_of(front), may_transform))
 
 
 def _objection_to_lists(first: object, second: object) -> str | None:
@@ -100,10 +108,3 @@ def _is_huge(first: Array, second: Array, mode: str) -> bool:
     if mode == "valid":  # Few results need few of the chunks.
         taps = min(taps, abs(first.size - second.size))
     return taps > _MOST_FFT_TAPS.get(mode, taps) * (10 if first.ndim == 1 else 1)
-
-
-def _without_unnamed_fft(front: Function) -> Function:
-    def call(in1: Any, in2: Any, mode: Any = "full", method: Any = "auto") -> Any:
-        return front(in1, in2, mode, "direct" if method == "auto" else method)
-
-    return call

@@ -16,6 +16,7 @@ _HOOKS = (
     "_C._select_conv_backend",
     "_C._conv_determine_backend_memory_format",
     "_C._get_mkldnn_enabled",
+    "_C._get_fp32_precision_getter",
     "_C._is_tracing",
     "_C._dynamo.eval_frame.set_code_exec_strategy",
     "_C._dynamo.eval_frame._FrameExecStrategy",

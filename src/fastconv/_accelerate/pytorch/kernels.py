@@ -5,19 +5,22 @@ Addresses come from `const_data_ptr`, since `data_ptr` would copy a tensor that 
 """
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from time import perf_counter_ns
 from typing import Any, NamedTuple, TypeAlias
 
 import torch
 from torch import Tensor, get_num_threads
-from torch._C import _get_mkldnn_enabled, _is_tracing
+from torch._C import _get_fp32_precision_getter, _get_mkldnn_enabled, _is_tracing
 
 from ..._cache import remember
 from ..._fastconv import settings_revision
 from ...compat._shared.drop_in import Declined
+from ..check import Call, checked
 from ..library import Setting
 from ..tally import tally_of
 from .layer import Layer, Step
+from .promise import backward_difference, forward_difference
 from .stock import Geometry
 
 Kernel: TypeAlias = Callable[..., Any]
@@ -67,6 +70,10 @@ def convolution(setting: Setting, original: Kernel) -> Kernel:
                 plan = "a bias that has no memory"
             if plan is None:
                 tally.take(perf_counter_ns() - start)
+                if setting.checks:
+                    arguments = data, w, bias, *geometry
+                    difference = partial(forward_difference, original, arguments, result)
+                    return checked(Call(tally, original, arguments, {}), difference)
                 return result
         tally.decline(plan)
         return original(data, w, bias, *geometry)
@@ -110,6 +117,10 @@ def convolution_backward(setting: Setting, original: Kernel) -> Kernel:
                 if wanted[2]:
                     results[2] = gradient.sum((0, *range(2, gradient.ndim)))
                 tally.take(perf_counter_ns() - start)
+                if setting.checks:
+                    arguments = gradient, data, w, bias_sizes, *rest
+                    difference = partial(backward_difference, original, arguments, results)
+                    return checked(Call(tally, original, arguments, {}), difference)
                 return tuple(results)
         tally.decline(plan)
         return original(gradient, data, w, bias_sizes, *rest)
@@ -129,11 +140,17 @@ def _key(data: Tensor, w: Tensor, geometry: Any, algorithm: str | None, extra: A
         # The None keeps lists of different lengths apart.
         (*stride, None, *padding, None, *dilation, None, *output_padding, transposed, groups),
         extra,
-        algorithm,
+        _algorithm(algorithm),
         get_num_threads(),
         _get_mkldnn_enabled(),  # It sways the strides of stock's results.
         settings_revision(),
     )
+
+
+def _algorithm(asked: str | None) -> str:
+    """A program that has turned to PyTorch's most careful kernels gets the plain sum."""
+    is_careful = not _get_mkldnn_enabled() or _get_fp32_precision_getter("mkldnn", "conv") == "ieee"
+    return "direct" if is_careful else asked or "auto"
 
 
 def _summable(bias: Tensor) -> Tensor:
@@ -161,7 +178,7 @@ class _Call(NamedTuple):
 
     def layer(self, tensors: tuple[Tensor, Tensor, Tensor | None], geometry: Any) -> Layer:
         fields = (tuple(field) if isinstance(field, list) else field for field in geometry)
-        return Layer(tensors, Geometry._make(fields), self.setting.algorithm or "auto")
+        return Layer(tensors, Geometry._make(fields), _algorithm(self.setting.algorithm))
 
 
 def _remember(key: Hashable, make_plan: Callable[[_Call], _Plan], call: _Call) -> _Plan:

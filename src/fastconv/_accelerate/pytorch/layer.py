@@ -13,6 +13,7 @@ from ..._problem.options import Options
 from ..._problem.passes import CONV, TRANSPOSE, resolve
 from ..._types import Shape
 from ...compat._shared.drop_in import Declined
+from ..errors import or_declined
 from . import stock
 from .stock import Geometry
 
@@ -65,15 +66,12 @@ class Layer:
         self._data_type, self._threads = _DATA_TYPES[data.dtype], torch.get_num_threads()
         self._input_shape, self._input_strides = tuple(data.shape), data.stride()
         self._weight_shape, self._weight_strides = tuple(w.shape), w.stride()
-        try:
-            self._problem = resolve(
-                TRANSPOSE if geometry.transposed else CONV,
-                self._in_order(self._input_shape),
-                self._in_order(self._weight_shape),
-                self._options(geometry, channels_last),
-            )
-        except ValueError:
-            raise Declined("arguments that fastconv refuses") from None
+        shapes = self._in_order(self._input_shape), self._in_order(self._weight_shape)
+        options = self._options(geometry, channels_last)
+        self._problem = or_declined(
+            lambda: resolve(TRANSPOSE if geometry.transposed else CONV, *shapes, options),
+            "arguments that fastconv refuses",
+        )
         sizes = self._problem.result_shape
         self.output_shape = tuple(sizes[self._order.index(axis)] for axis in axes)
         if not all(sizes):
@@ -133,15 +131,15 @@ class Layer:
         result_strides: Shape,
     ) -> Step:
         """`strides` are those of the layer's input, weight and output."""
-        try:
-            convolution = _fastconv.Convolution(
-                kind=_fastconv.Pass[kind], dtype=self._data_type, **geometry_of(self._problem)
-            )
-            operation = _fastconv.Operation(
+        convolution = _fastconv.Convolution(
+            kind=_fastconv.Pass[kind], dtype=self._data_type, **geometry_of(self._problem)
+        )
+        operation = or_declined(
+            lambda: _fastconv.Operation(
                 convolution, algorithm=self._algorithm, threads=self._threads
-            )
-        except ValueError:
-            raise Declined("sizes beyond fastconv's limits") from None
+            ),
+            "sizes beyond fastconv's limits",
+        )
         by_role = [self._in_order(each) for each in strides[:: -1 if self._transposed else 1]]
         team = _fastconv.OpenMpTeam.of_library(torch._C.__file__, self._threads)
         run = _fastconv.ForeignOperation(operation, by_role, team).run

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 
 from ..._types import Shape
-from ...compat._shared.drop_in import Declined
+from ..errors import or_declined
 
 
 class Geometry(NamedTuple):
@@ -32,10 +32,10 @@ def format_of(
     x: torch.Tensor, w: torch.Tensor, bias: torch.Tensor | None, geometry: Geometry
 ) -> Format:
     """Raises Declined for a call that stock would refuse, so that it says why itself."""
-    try:
-        backend = torch._C._select_conv_backend(x, w, bias, *geometry)
-    except RuntimeError:
-        raise Declined("arguments that PyTorch refuses") from None
+    backend = or_declined(
+        lambda: torch._C._select_conv_backend(x, w, bias, *geometry),
+        "arguments that PyTorch refuses",
+    )
     if x.ndim == 3:
         # Stock makes such an input contiguous, and gives both tensors a height of 1.
         x, w = x.contiguous().unsqueeze(2), w.unsqueeze(2)

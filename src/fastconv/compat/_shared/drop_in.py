@@ -1,39 +1,79 @@
-"""How a front for NumPy or SciPy hands a call that the core cannot do to the original function."""
+"""How a front for NumPy or SciPy becomes a drop-in.
+
+A front takes its rules and then the original's arguments. It checks them, writes nothing, and
+returns the call ready to run. Only the checks may decline, so the original never meets an `output`
+that is half written, and no error in running is mistaken for a bad argument.
+"""
 
 import functools
 import importlib
+import inspect
+import sys
+import warnings
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeAlias
+
+from ..._inner import Array
 
 _Parameters = ParamSpec("_Parameters")
-_Result = TypeVar("_Result")
+
+Ready: TypeAlias = Callable[[], Array]
+Front: TypeAlias = Callable[..., Ready]
 
 
 class Declined(Exception):
-    """Raised by a front before it has written anything. Its message names what it was given."""
+    """Raised by a front's checks. Its message names what it was given."""
+
+
+class Rules(NamedTuple):
+    """Whom a front serves."""
+
+    # A drop-in corrects the original's faults. The switch gives the original's answer, or declines.
+    corrects: bool
+    plain: bool = False  # whether it may take an FFT only where the caller names one
+
+
+DROP_IN = Rules(corrects=True)
 
 
 def drop_in(
     module: str,
-) -> Callable[[Callable[_Parameters, _Result]], Callable[_Parameters, _Result]]:
-    """Mark a function as standing in for its namesake in `module`, which gets what it declines.
+) -> Callable[[Callable[Concatenate[Rules, _Parameters], Ready]], Callable[_Parameters, Array]]:
+    """Make a front stand in for its namesake in `module`, which gets what it declines."""
 
-    The undecorated function stays available as `__wrapped__`, for the switch.
-    """
-
-    def decorate(front: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
+    def decorate(
+        front: Callable[Concatenate[Rules, _Parameters], Ready],
+    ) -> Callable[_Parameters, Array]:
         @functools.wraps(front)
-        def call(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
+        def call(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> Array:
             try:
-                return front(*args, **kwargs)
+                ready = front(DROP_IN, *args, **kwargs)
             except Declined as declined:
                 original = _original(module, front.__name__, str(declined))
-            result: _Result = original(*args, **kwargs)
+            else:
+                return ready()
+            result: Array = original(*args, **kwargs)
             return result
 
+        shown = list(inspect.signature(front).parameters.values())[1:]
+        vars(call)["__signature__"] = inspect.Signature(shown, return_annotation=Array)
         return call
 
     return decorate
+
+
+def front_of(function: Any) -> Front:
+    """The front that a drop-in was made of."""
+    front: Front = function.__wrapped__
+    return front
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Give a warning that names the line which called the drop-in."""
+    package, level = __name__.partition(".")[0], 2
+    while sys._getframe(level - 1).f_globals.get("__name__", "").partition(".")[0] == package:
+        level += 1
+    warnings.warn(message, category, stacklevel=level)
 
 
 def _original(module: str, name: str, reason: str) -> Any:

@@ -32,6 +32,7 @@ class Arrangement(NamedTuple):
     """How two operands of known shapes and dtypes are given to the core."""
 
     call: Call
+    is_fft: bool
     padded: bool
     crops: tuple[tuple[slice, ...], tuple[slice, ...]] | None  # to what the part needs of each
     order: Shape | None  # of the axes, if they must move: batch, groups, filters, summed
@@ -48,7 +49,7 @@ def arrange(x: Array, w: Array, part: Part, dtype: DType, fft: bool) -> Arrangem
 
 def run(arrangement: Arrangement, x: Array, w: Array, part: Part) -> Array:
     """The part of the convolution of `x` with `w` backwards, in an array that owns its memory."""
-    call, _, crops, order, (x_shape, w_shape) = arrangement
+    call, _, _, crops, order, (x_shape, w_shape) = arrangement
     result = np.empty(part.shape if order is None else call.shape, call.dtype)
     if crops is not None:
         x, w = x[crops[0]], w[crops[1]]
@@ -127,4 +128,6 @@ def _arrangement(
         for own, shape in zip(is_complex, shapes, strict=True)
     )
     call = check(CONV, x, w, None, None, options, threads)[0]
-    return Arrangement(call, any(map(any, pads)), crops, order, shapes)
+    return Arrangement(
+        call, call.operation.algorithm == "fft", any(map(any, pads)), crops, order, shapes
+    )

@@ -5,12 +5,13 @@ with x continued past its ends in a mode of np.pad. SciPy's conventions come dow
 """
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..._inner import Shape
+from .._shared.drop_in import Declined
 
 # scipy.ndimage's modes in the words of np.pad. Both have a "reflect", and mean different things.
 _NDIMAGE_MODES = {
@@ -71,7 +72,7 @@ def chosen_axes(axes: Any, rank: int) -> Sequence[int]:
         axes = [axes]
     elif not isinstance(axes, Iterable):
         raise ValueError(f"axes must be an integer, iterable of integers, or None, got {axes!r}")
-    numbers = [operator.index(axis) for axis in axes]
+    numbers = [operator.index(axis) for axis in _listed(axes)]
     for number in numbers:
         if not -rank <= number < rank:
             raise ValueError(f"specified axis: {number} is out of range for {rank} axes")
@@ -85,13 +86,19 @@ def for_each_axis(value: Any, count: int, name: str) -> list[Any]:
     """An argument that is either one value for all of `count` axes or a sequence of as many."""
     if value is None or isinstance(value, (int, float, str)) or not np.iterable(value):
         return [value] * count
-    values = list(value)
+    values = _listed(value)
     if len(values) != count:
         raise RuntimeError(
             f"sequence argument must have length equal to input rank: {name} has {len(values)} "
             f"entries for {count} axes"
         )
     return values
+
+
+def _listed(values: Iterable[Any]) -> list[Any]:
+    if isinstance(values, Iterator):  # A later check might decline, and leave the original nothing.
+        raise Declined("an iterator for an argument")
+    return list(values)
 
 
 def spread(values: list[Any], axes: Sequence[int], rank: int, rest: Any) -> list[Any]:

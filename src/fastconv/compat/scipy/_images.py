@@ -1,20 +1,20 @@
 """scipy.ndimage's rules for `input`, `output` and `cval`, and complex images as real ones."""
 
-import warnings
+import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..._inner import Array, AxisPass, native, separable
-from .._shared.drop_in import Declined
+from ..._inner import Array, AxisPass, PlannedSweep, for_the_core, native, overlap, separable
+from .._shared.drop_in import Declined, Ready, Rules, warn
 from .._shared.plain_arrays import plain_array
 
 _REAL_CODES = "?bBhHiIlLqQfd"
 _CODES = _REAL_CODES + "FD"
 
-# A filter of real weights: takes x, the padding's value, `out` and `combine` as `separable` does.
-Sweep = Callable[[Array, float, Array, str], bool]
+# Plans a filter of real weights. It takes x, the padding's value and `out`, which are all real.
+Planner: TypeAlias = Callable[[Array, float, Array], PlannedSweep | None]
 
 
 def as_image(value: Any, codes: str = _CODES) -> Array:
@@ -31,7 +31,7 @@ def as_operands(image: Any, weights: Any, cval: Any) -> tuple[Array, Array]:
 
 
 def result_for(
-    output: Any, x: Array, promote: bool = False, complex_weights: bool = False
+    rules: Rules, output: Any, x: Array, promote: bool = False, complex_weights: bool = False
 ) -> Array:
     """The array that `output` asks for. With `promote`, a real dtype is made complex if need be."""
     is_complex = complex_weights or x.dtype.kind == "c"
@@ -44,7 +44,9 @@ def result_for(
             if not is_complex and not issubclass(dtype.type, np.number):
                 raise RuntimeError(f"output must have numeric dtype, got {dtype}")
         elif promote and is_complex and dtype.kind != "c":
-            warnings.warn("promoting specified output dtype to complex", stacklevel=4)
+            if not rules.corrects:
+                raise Declined("a real output dtype for complex data")
+            warn("promoting specified output dtype to complex", UserWarning)
             dtype = np.promote_types(dtype, np.complex64)
         output = np.empty(x.shape, dtype)
     out = as_image(output, _CODES if is_complex else _REAL_CODES)
@@ -57,78 +59,68 @@ def result_for(
     return out
 
 
-def over_passes(passes: Sequence[AxisPass]) -> Sweep:
-    """The sweep of a separable filter."""
-    return lambda x, value, out, combine: separable(x, passes, value, out, combine)
+class Images:
+    """The input and the output of one call, as the core takes them, and the padding's value."""
+
+    __slots__ = ("corrects", "cval", "out", "target", "x")
+
+    def __init__(
+        self, rules: Rules, x: Array, out: Array, cval: Any, rereads: bool = False
+    ) -> None:
+        """With `rereads`, SciPy would read the input again after it has written the output."""
+        overlapping = overlap(x, out)
+        if overlapping and not rules.corrects and (rereads or not _same_elements(x, out)):
+            raise Declined("an output that overwrites input which is yet to be read")
+        self.x, self.target = for_the_core(x, out, overlapping)
+        self.out, self.cval, self.corrects = out, cval, rules.corrects
+
+    def ready(self, steps: Sequence[Callable[[], object]]) -> Ready:
+        """The call whose steps fill the target."""
+
+        def run() -> Array:
+            for step in steps:
+                step()
+            if self.target is not self.out:
+                self.out[...] = self.target
+            return self.out
+
+        return run
+
+    def plan_passes(
+        self, passes: Sequence[AxisPass], target: Array, combine: str = "assign"
+    ) -> list[Callable[[], Any]]:
+        """The steps of a separable filter. Each returns what `PlannedSweep.run` does."""
+        if not passes:
+            return [functools.partial(target.__setitem__, ..., self.x)]
+
+        def planner(x: Array, value: float, out: Array) -> PlannedSweep | None:
+            return separable(x, passes, value, out, combine, self.corrects)
+
+        return plan(planner, self.x, self.cval, target)
 
 
-def run(sweep: Sweep, x: Array, cval: Any, out: Array, combine: str = "assign") -> Array:
-    """Run real weights over a real or complex image."""
+def plan(planner: Planner, x: Array, cval: Any, out: Array) -> list[Callable[[], bool]]:
+    """The steps that run real weights over a real or complex image."""
     if x.dtype.kind != "c":
         if isinstance(cval, (str, bytes)):
             raise TypeError(f"cval must be real number, not {type(cval).__name__}")
-        if not sweep(x, float(cval), out, combine):
+        sweep = planner(x, float(cval), out)
+        if sweep is None:
             raise Declined("a filter whose window does not fit the workspace")
-    elif np.real(cval) == np.imag(cval):
-        run(sweep, _pairs(x), np.real(cval), _pairs(out), combine)
-    else:
-        x = _apart(x, out)
-        run(sweep, x.real, np.real(cval), out.real, combine)
-        run(sweep, x.imag, np.imag(cval), out.imag, combine)
-    return out
+        return [sweep.run]
+    real, imaginary = np.real(cval), np.imag(cval)
+    if real == imaginary and np.signbit(real) == np.signbit(imaginary):
+        return plan(planner, _pairs(x), real, _pairs(out))
+    return plan(planner, x.real, real, out.real) + plan(planner, x.imag, imaginary, out.imag)
 
 
-def run_passes(
-    x: Array, passes: Sequence[AxisPass], cval: Any, out: Array, combine: str = "assign"
-) -> Array:
-    """Run a separable filter."""
-    if not passes and combine == "assign":
-        out[...] = x
-        return out
-    return run(over_passes(passes), x, cval, out, combine)
-
-
-def run_weights(
-    sweep_of: Callable[[Array], Sweep], x: Array, weights: Array, cval: Any, out: Array
-) -> Array:
-    """Run real or complex weights, given the sweep that real ones stand for."""
-    if weights.dtype.kind != "c":
-        return run(sweep_of(weights), x, cval, out)
-    # Four sweeps read the input, and any of them may be declined.
-    total = np.empty_like(out) if np.may_share_memory(x, out) else out
-    if x.dtype.kind == "c":
-        run(sweep_of(weights.real), x, cval, total)
-        run(sweep_of(-weights.imag), x.imag, np.imag(cval), total.real, "add")
-        run(sweep_of(weights.imag), x.real, np.real(cval), total.imag, "add")
-    else:
-        run(sweep_of(weights.real), x, cval, total.real)
-        run(sweep_of(weights.imag), x, cval, total.imag)
-    if total is not out:
-        out[...] = total
-    return out
-
-
-def run_terms(
-    x: Array, terms: Sequence[Sequence[AxisPass]], cval: Any, out: Array, norm: bool = False
-) -> Array:
-    """The sum of several separable filters, or with `norm` the root of the sum of their squares."""
-    if not terms:
-        return run_passes(x, [], cval, out)
-    # Every term reads the input, and any of them may be declined.
-    total = np.empty_like(out) if np.may_share_memory(x, out) else out
-    if norm and x.dtype.kind == "c":
-        squares = (run_passes(x, passes, cval, np.empty_like(out)) ** 2 for passes in terms)
-        total[...] = np.sqrt(sum(squares))
-    else:
-        for index, passes in enumerate(terms):
-            combine = "add" if index else "assign"
-            if norm:
-                combine = "add_square" if index else "square"
-                combine += "_root" if index == len(terms) - 1 else ""
-            run_passes(x, passes, cval, total, combine)
-    if total is not out:
-        out[...] = total
-    return out
+def ready_passes(
+    rules: Rules, x: Array, passes: Sequence[AxisPass], cval: Any, out: Array, smooths: bool = True
+) -> Ready:
+    """A separable filter. A derivative has nothing to correct, though some of its passes smooth."""
+    images = Images(rules, x, out, cval)
+    images.corrects &= smooths
+    return images.ready(images.plan_passes(passes, images.target))
 
 
 def _pairs(array: Array) -> Array:
@@ -136,5 +128,5 @@ def _pairs(array: Array) -> Array:
     return array[..., np.newaxis].view(array.real.dtype)
 
 
-def _apart(x: Array, out: Array) -> Array:
-    return x.copy("K") if np.may_share_memory(x, out) else x
+def _same_elements(x: Array, out: Array) -> bool:
+    return x is out or x.__array_interface__ == out.__array_interface__

@@ -55,16 +55,19 @@ def gaussian(
     shape: Shape, axis: int, sigma: Any, order: Any, mode: Any, truncate: Any, radius: Any
 ) -> AxisPass:
     """A Gaussian or one of its derivatives."""
-    if radius is None:
-        radius = int(truncate * float(sigma) + 0.5)
+    cut_off = int(truncate * float(sigma) + 0.5)
+    radius = cut_off if radius is None else radius
     if not isinstance(radius, (int, numbers.Integral)) or radius < 0:
         raise ValueError(f"Radius must be a nonnegative integer, got {radius!r}")
     if order < 0:
         raise ValueError(f"order must be non-negative, got {order}")
     radius = int(radius)
     _check_radius(radius, shape[axis], "radius, or truncate * sigma,")
-    make = _kept_gaussian_weights if radius <= _LARGEST_KEPT_RADIUS else _gaussian_weights
-    weights = make(float(1 / (sigma * sigma)), operator.index(order), radius)
+    order, weights = operator.index(order), None
+    if radius <= _LARGEST_KEPT_RADIUS and not isinstance(sigma, np.ndarray):
+        weights = _kept_gaussian_weights(sigma, order, radius)
+    if weights is None:
+        weights = _gaussian_weights(sigma, order, radius)
     return axis, weights, radius, padding_mode(mode)
 
 
@@ -113,15 +116,28 @@ def _check_radius(radius: int, length: int, name: str) -> None:
         )
 
 
-def _gaussian_weights(inverse_variance: float, order: int, radius: int) -> Array:
-    offsets = np.arange(-radius, radius + 1, dtype=np.float64)
-    weights: Array = np.exp(-0.5 * inverse_variance * (offsets * offsets))
-    weights /= weights.sum()
-    # The recurrence of the Hermite polynomials, for a correlation. It keeps the symmetry exact.
-    previous: Array | float = 0.0
-    for degree in range(order):
-        previous, weights = weights, (offsets * weights - degree * previous) * inverse_variance
-    return weights
+def _gaussian_weights(sigma: Any, order: int, radius: int) -> Array:
+    """Each step rounds as SciPy's does, down to the type of sigma and the calls of BLAS."""
+    variance = sigma * sigma
+    offsets = np.arange(-radius, radius + 1)
+    weights: Array = np.exp(-0.5 / variance * offsets**2)
+    weights = weights / weights.sum()
+    if order:
+        # A derivative is a polynomial p times the Gaussian, and the next has p' - p * x / variance.
+        powers = np.arange(order + 1)
+        next_polynomial = np.diag(powers[1:], 1) + np.diag(np.ones(order) / -variance, -1)
+        polynomial = (powers == 0).astype(np.float64)
+        for _ in range(order):
+            polynomial = next_polynomial.dot(polynomial)
+        weights = (offsets[:, np.newaxis] ** powers).dot(polynomial) * weights
+    return np.array(weights[::-1], np.float64)
 
 
-_kept_gaussian_weights = functools.lru_cache(64)(_gaussian_weights)
+@functools.lru_cache(64, typed=True)
+def _kept_gaussian_weights(sigma: Any, order: int, radius: int) -> Array | None:
+    """None if NumPy may warn as they are made, which it must then do on every call."""
+    try:
+        with np.errstate(all="raise"):
+            return _gaussian_weights(sigma, order, radius)
+    except FloatingPointError:
+        return None

@@ -1,14 +1,14 @@
-"""What `convolve2d` and `correlate2d` do, under both of their names."""
+"""What `convolve2d` and `correlate2d` do."""
 
 import contextlib
 import operator
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ... import conv
-from ..._inner import Array, DType, Pairs, as_array, choice, is_numpys_own, native, plain, show
+from ..._inner import Array, DType, Pairs, Shape, choice, native, plain, show
+from .._shared.drop_in import Ready
 from .._shared.operands import flipped
 from .._shared.padding import padded_copy
 from ._arguments import check_one_covers
@@ -26,9 +26,8 @@ _BOUNDARIES = {
 
 
 def filter_2d(
-    in1: object, in2: object, mode: object, boundary: object, fillvalue: Any, flip: bool
-) -> Array:
-    image, kernel = as_array(in1, "in1"), as_array(in2, "in2")
+    image: Array, kernel: Array, mode: object, boundary: object, fillvalue: Any, flip: bool
+) -> Ready:
     if not image.ndim == kernel.ndim == 2:
         raise ValueError(
             f"in1 and in2 must both be 2-D arrays, got shapes {image.shape} and {kernel.shape}"
@@ -46,8 +45,18 @@ def filter_2d(
     # Conjugating after the swap is SciPy's behaviour, though it disagrees with mode="full".
     kernel = flipped(kernel) if flip else kernel.conj()
     pads = tuple(_pads(taps, mode, flip) for taps in kernel.shape)
-    result = _correlate(image, kernel, pads, boundary, fill)
-    return flipped(result).copy() if swap and not flip else result
+    shape = _result_shape(image.shape, kernel.shape, pads, boundary)
+
+    def run() -> Array:
+        if not (kernel.size and all(shape)):
+            return np.zeros(shape, dtype)
+        result = np.empty(shape, dtype)
+        _correlate(
+            image, kernel, (pads, boundary, fill), flipped(result) if swap and not flip else result
+        )
+        return result
+
+    return run
 
 
 def _pads(taps: int, mode: str, flip: bool) -> tuple[int, int]:
@@ -58,10 +67,9 @@ def _pads(taps: int, mode: str, flip: bool) -> tuple[int, int]:
 
 
 def _common_dtype(first: DType, second: DType) -> DType:
-    with contextlib.suppress(TypeError):  # The two have nothing in common.
-        dtype = native(np.promote_types(first, second))
-        if is_numpys_own(dtype) and dtype.kind in "iufc" and dtype.char != "e":
-            return dtype
+    dtype = native(np.promote_types(first, second))
+    if dtype.char not in "?e":
+        return dtype
     # SciPy raises ValueError here, not TypeError.
     raise ValueError(
         f"in1 and in2 have dtypes {first} and {second}, but must have in common an integer type, "
@@ -84,34 +92,29 @@ def _fill_value(fillvalue: Any, dtype: DType) -> Any:
     )
 
 
-def _correlate(image: Array, kernel: Array, pads: Pairs, boundary: str, fill: Any) -> Array:
-    """Correlate over the image continued by `pads`."""
-    lengths = zip(image.shape, kernel.shape, pads, strict=True)
-    shape = tuple(n + sum(pad) - taps + 1 for n, taps, pad in lengths)
+def _result_shape(image: Shape, kernel: Shape, pads: Pairs, boundary: str) -> Shape:
+    shape = tuple(n + sum(pad) - taps + 1 for n, taps, pad in zip(image, kernel, pads, strict=True))
     if min(shape) < 0:
         raise ValueError("in1 and in2 are both empty on one axis, which gives a negative length")
-    if not (kernel.size and all(shape)):
-        return np.zeros(shape, image.dtype)
-    if not image.size and boundary != "constant":
+    if all(shape + kernel) and not all(image) and boundary != "constant":
         raise ValueError(f"in1 is empty, so boundary={boundary!r} has nothing to repeat")
+    return shape
 
-    if image.dtype.char in "gG":
-        # No vector unit has long doubles, and a cast would drop the digits they were chosen for.
-        constant = {"constant_values": fill} if boundary == "constant" else {}
-        padded = padded_copy(image, pads, boundary, **constant)
-        sums: Array = np.einsum(
-            "ijkl,kl->ij", sliding_window_view(padded, kernel.shape), kernel, order="C"
-        )
-        return sums
-    dtype = image.dtype
-    if dtype.kind == "u" and dtype.itemsize >= 4:
+
+def _correlate(image: Array, kernel: Array, border: tuple[Pairs, str, Any], out: Array) -> None:
+    """Correlate over the image as continued by the pads, the mode and the fill of `border`."""
+    pads, mode, fill = border
+    if out.dtype.kind == "u" and out.itemsize >= 4:
         # Sums that wrap have the same bits with or without a sign, and the core has signed ones.
-        image, kernel, fill = (each.view(f"i{dtype.itemsize}") for each in (image, kernel, fill))
-        return _correlate(image, kernel, pads, boundary, fill).view(dtype)
-    if fill == 0 and not np.isfinite(kernel).all():
-        # The core may skip the products with a padding of 0, but an infinite tap must turn them
-        # into NaN. It skips none with -0.
-        fill = -dtype.type(0)
-    x, w = image[None, None], kernel[None, None]
-    y = conv(x, w, padding=pads, padding_mode=boundary, padding_value=fill, data_format="NCHW")
-    return y.astype(dtype, copy=False).squeeze((0, 1))
+        image, kernel, fill, out = (
+            each.view(f"i{out.itemsize}") for each in (image, kernel, fill, out)
+        )
+    if mode == "constant" and fill == 0 and not np.isfinite(kernel).all():
+        # The core may skip the products with a padding of 0, which an infinite tap must make NaN.
+        image, pads = padded_copy(image, pads, mode), ((0, 0), (0, 0))
+    x, w, y = image[None, None], kernel[None, None], out[None, None]
+    options: dict[str, Any] = {"padding": pads, "padding_mode": mode, "padding_value": fill}
+    if out.itemsize < 4:  # The core sums these in int32.
+        y[...] = conv(x, w, data_format="NCHW", **options)
+    else:
+        conv(x, w, data_format="NCHW", out=y, **options)

@@ -3,6 +3,8 @@
 `output` is a dtype or an array, which may be the input. `mode` and `cval` say how the input goes on
 past its edges, and `origin` moves the filter. Integer results are truncated after each pass.
 
+Results have SciPy's bits, but for the faults that docs/switch.md lists as corrected.
+
 Example:
     >>> import numpy as np
     >>> from fastconv.compat.scipy import ndimage
@@ -17,10 +19,12 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from ..._inner import Array
-from .._shared.drop_in import drop_in
+from .._shared.drop_in import Ready, Rules, drop_in
 from . import _passes, _weights
 from ._arguments import chosen_axes, for_each_axis, one_axis, spread
-from ._images import as_image, result_for, run_passes, run_terms
+from ._images import as_image, ready_passes, result_for
+from ._terms import ready_terms
+from ._weights import Arguments
 
 __all__ = [
     "convolve",
@@ -41,6 +45,8 @@ __all__ = [
 
 @drop_in("scipy.ndimage")
 def correlate(
+    rules: Rules,
+    /,
     input: ArrayLike,
     weights: ArrayLike,
     output: Any = None,
@@ -49,7 +55,7 @@ def correlate(
     origin: Any = 0,
     *,
     axes: Any = None,
-) -> Array:
+) -> Ready:
     """Correlate with dense weights, which are conjugated if they are complex.
 
     Example:
@@ -57,11 +63,15 @@ def correlate(
         >>> ndimage.correlate([[1, 2], [3, 4]], [[1, 10]], mode="constant").tolist()
         [[10, 21], [30, 43]]
     """
-    return _weights.dense(input, weights, output, mode, cval, origin, axes, flip=False)
+    return _weights.dense(
+        rules, Arguments(input, weights, output, mode, cval, origin, flip=False), axes
+    )
 
 
 @drop_in("scipy.ndimage")
 def convolve(
+    rules: Rules,
+    /,
     input: ArrayLike,
     weights: ArrayLike,
     output: Any = None,
@@ -70,7 +80,7 @@ def convolve(
     origin: Any = 0,
     *,
     axes: Any = None,
-) -> Array:
+) -> Ready:
     """Convolve with dense weights.
 
     Example:
@@ -78,11 +88,15 @@ def convolve(
         >>> ndimage.convolve([[1, 2], [3, 4]], [[1, 10]], mode="constant").tolist()
         [[12, 20], [34, 40]]
     """
-    return _weights.dense(input, weights, output, mode, cval, origin, axes, flip=True)
+    return _weights.dense(
+        rules, Arguments(input, weights, output, mode, cval, origin, flip=True), axes
+    )
 
 
 @drop_in("scipy.ndimage")
 def correlate1d(
+    rules: Rules,
+    /,
     input: ArrayLike,
     weights: ArrayLike,
     axis: int = -1,
@@ -90,7 +104,7 @@ def correlate1d(
     mode: Any = "reflect",
     cval: Any = 0.0,
     origin: Any = 0,
-) -> Array:
+) -> Ready:
     """Correlate along one axis. Complex weights are conjugated.
 
     Example:
@@ -98,11 +112,15 @@ def correlate1d(
         >>> ndimage.correlate1d([1, 4, 9, 16], [-1, 0, 1], mode="nearest").tolist()
         [3, 8, 12, 7]
     """
-    return _weights.along_axis(input, weights, axis, output, mode, cval, origin, flip=False)
+    return _weights.along_axis(
+        rules, Arguments(input, weights, output, mode, cval, origin, flip=False), axis
+    )
 
 
 @drop_in("scipy.ndimage")
 def convolve1d(
+    rules: Rules,
+    /,
     input: ArrayLike,
     weights: ArrayLike,
     axis: int = -1,
@@ -110,7 +128,7 @@ def convolve1d(
     mode: Any = "reflect",
     cval: Any = 0.0,
     origin: Any = 0,
-) -> Array:
+) -> Ready:
     """Convolve along one axis.
 
     Example:
@@ -118,11 +136,15 @@ def convolve1d(
         >>> ndimage.convolve1d([0, 0, 1, 0, 0], [1, 2, 3]).tolist()
         [0, 1, 2, 3, 0]
     """
-    return _weights.along_axis(input, weights, axis, output, mode, cval, origin, flip=True)
+    return _weights.along_axis(
+        rules, Arguments(input, weights, output, mode, cval, origin, flip=True), axis
+    )
 
 
 @drop_in("scipy.ndimage")
 def gaussian_filter(
+    rules: Rules,
+    /,
     input: ArrayLike,
     sigma: Any,
     order: Any = 0,
@@ -133,7 +155,7 @@ def gaussian_filter(
     *,
     radius: Any = None,
     axes: Any = None,
-) -> Array:
+) -> Ready:
     """Smooth with a Gaussian, or its derivative of some order, cut off at `truncate` sigmas.
 
     Example:
@@ -142,14 +164,17 @@ def gaussian_filter(
         [[0.23, 0.42], [0.13, 0.23]]
     """
     x = as_image(input)
-    out = result_for(output, x)
+    out = result_for(rules, output, x)
     chosen = chosen_axes(axes, x.ndim)
     passes = _passes.gaussians(x.shape, chosen, sigma, order, mode, truncate, radius)
-    return run_passes(x, passes, cval, out)
+    smooths = not any(for_each_axis(order, len(chosen), "order"))
+    return ready_passes(rules, x, passes, cval, out, smooths)
 
 
 @drop_in("scipy.ndimage")
 def gaussian_filter1d(
+    rules: Rules,
+    /,
     input: ArrayLike,
     sigma: float,
     axis: int = -1,
@@ -160,7 +185,7 @@ def gaussian_filter1d(
     truncate: float = 4.0,
     *,
     radius: int | None = None,
-) -> Array:
+) -> Ready:
     """`gaussian_filter` along one axis.
 
     Example:
@@ -169,13 +194,15 @@ def gaussian_filter1d(
         [0.06, 0.24, 0.4, 0.24, 0.06]
     """
     x = as_image(input)
-    out = result_for(output, x, promote=True)
+    out = result_for(rules, output, x, promote=True)
     only = _passes.gaussian(x.shape, one_axis(axis, x.ndim), sigma, order, mode, truncate, radius)
-    return run_passes(x, [only], cval, out)
+    return ready_passes(rules, x, [only], cval, out)
 
 
 @drop_in("scipy.ndimage")
 def gaussian_laplace(
+    rules: Rules,
+    /,
     input: ArrayLike,
     sigma: Any,
     output: Any = None,
@@ -184,7 +211,7 @@ def gaussian_laplace(
     *,
     axes: Any = None,
     **kwargs: Any,
-) -> Array:
+) -> Ready:
     """The sum of a Gaussian's second derivatives. Also takes `truncate` and `radius`.
 
     Example:
@@ -195,12 +222,16 @@ def gaussian_laplace(
     x = as_image(input)
     chosen = chosen_axes(axes, x.ndim)
     sigmas = spread(for_each_axis(sigma, len(chosen), "sigma"), chosen, x.ndim, 0)
-    out = result_for(output, x)
-    return run_terms(x, _passes.derivatives(x.shape, chosen, sigmas, 2, mode, **kwargs), cval, out)
+    out = result_for(rules, output, x)
+    return ready_terms(
+        rules, x, _passes.derivatives(x.shape, chosen, sigmas, 2, mode, **kwargs), cval, out
+    )
 
 
 @drop_in("scipy.ndimage")
 def gaussian_gradient_magnitude(
+    rules: Rules,
+    /,
     input: ArrayLike,
     sigma: Any,
     output: Any = None,
@@ -209,7 +240,7 @@ def gaussian_gradient_magnitude(
     *,
     axes: Any = None,
     **kwargs: Any,
-) -> Array:
+) -> Ready:
     """The length of the gradient after a Gaussian, which smooths every axis whatever `axes` is.
 
     Example:
@@ -218,13 +249,15 @@ def gaussian_gradient_magnitude(
         [0.11, 0.36, 0.36, 0.11]
     """
     x = as_image(input)
-    out = result_for(output, x)
+    out = result_for(rules, output, x)
     terms = _passes.derivatives(x.shape, chosen_axes(axes, x.ndim), sigma, 1, mode, **kwargs)
-    return run_terms(x, terms, cval, out, norm=True)
+    return ready_terms(rules, x, terms, cval, out, norm=True)
 
 
 @drop_in("scipy.ndimage")
 def uniform_filter(
+    rules: Rules,
+    /,
     input: ArrayLike,
     size: Any = 3,
     output: Any = None,
@@ -233,7 +266,7 @@ def uniform_filter(
     origin: Any = 0,
     *,
     axes: Any = None,
-) -> Array:
+) -> Ready:
     """The mean over a box.
 
     Example:
@@ -242,13 +275,15 @@ def uniform_filter(
         [[1, 2], [2, 4]]
     """
     x = as_image(input)
-    out = result_for(output, x, promote=True)
+    out = result_for(rules, output, x, promote=True)
     passes = _passes.boxes(x.shape, chosen_axes(axes, x.ndim), size, origin, mode)
-    return run_passes(x, passes, cval, out)
+    return ready_passes(rules, x, passes, cval, out)
 
 
 @drop_in("scipy.ndimage")
 def uniform_filter1d(
+    rules: Rules,
+    /,
     input: ArrayLike,
     size: int,
     axis: int = -1,
@@ -256,7 +291,7 @@ def uniform_filter1d(
     mode: Any = "reflect",
     cval: Any = 0.0,
     origin: Any = 0,
-) -> Array:
+) -> Ready:
     """The mean of `size` neighbours along one axis.
 
     Example:
@@ -266,13 +301,19 @@ def uniform_filter1d(
     """
     x = as_image(input)
     only = _passes.box(x.shape, one_axis(axis, x.ndim), size, origin, mode)
-    return run_passes(x, [only], cval, result_for(output, x, promote=True))
+    return ready_passes(rules, x, [only], cval, result_for(rules, output, x, promote=True))
 
 
 @drop_in("scipy.ndimage")
 def sobel(
-    input: ArrayLike, axis: int = -1, output: Any = None, mode: Any = "reflect", cval: Any = 0.0
-) -> Array:
+    rules: Rules,
+    /,
+    input: ArrayLike,
+    axis: int = -1,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+) -> Ready:
     """The central difference along `axis`, smoothed with (1, 2, 1) along every other.
 
     Example:
@@ -280,13 +321,19 @@ def sobel(
         >>> ndimage.sobel([[0, 0, 1, 1], [0, 0, 1, 1]], axis=1).tolist()
         [[0, 4, 4, 0], [0, 4, 4, 0]]
     """
-    return _edges(input, axis, output, mode, cval, _passes.SOBEL_SMOOTHING)
+    return _edges(rules, input, axis, output, mode, cval, _passes.SOBEL_SMOOTHING)
 
 
 @drop_in("scipy.ndimage")
 def prewitt(
-    input: ArrayLike, axis: int = -1, output: Any = None, mode: Any = "reflect", cval: Any = 0.0
-) -> Array:
+    rules: Rules,
+    /,
+    input: ArrayLike,
+    axis: int = -1,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+) -> Ready:
     """The central difference along `axis`, smoothed with (1, 1, 1) along every other.
 
     Example:
@@ -294,18 +341,20 @@ def prewitt(
         >>> ndimage.prewitt([[0, 0, 1, 1], [0, 0, 1, 1]], axis=1).tolist()
         [[0, 3, 3, 0], [0, 3, 3, 0]]
     """
-    return _edges(input, axis, output, mode, cval, _passes.PREWITT_SMOOTHING)
+    return _edges(rules, input, axis, output, mode, cval, _passes.PREWITT_SMOOTHING)
 
 
 @drop_in("scipy.ndimage")
 def laplace(
+    rules: Rules,
+    /,
     input: ArrayLike,
     output: Any = None,
     mode: Any = "reflect",
     cval: Any = 0.0,
     *,
     axes: Any = None,
-) -> Array:
+) -> Ready:
     """The sum of the second differences along each axis.
 
     Example:
@@ -314,23 +363,25 @@ def laplace(
         [[0, 1, 0], [1, -4, 1], [0, 1, 0]]
     """
     x = as_image(input)
-    out = result_for(output, x)
+    out = result_for(rules, output, x)
     chosen = chosen_axes(axes, x.ndim)
     modes = for_each_axis(mode, len(chosen), "mode") if chosen else []
     terms = [
         [_passes.centred(axis, _passes.SECOND_DIFFERENCE, own)]
         for axis, own in zip(chosen, modes, strict=True)
     ]
-    return run_terms(x, terms, cval, out)
+    return ready_terms(rules, x, terms, cval, out)
 
 
-def _edges(input: Any, axis: Any, output: Any, mode: Any, cval: Any, smoothing: Array) -> Array:
+def _edges(
+    rules: Rules, input: Any, axis: Any, output: Any, mode: Any, cval: Any, smoothing: Array
+) -> Ready:
     x = as_image(input)
     axis = one_axis(axis, x.ndim)
-    out = result_for(output, x)
+    out = result_for(rules, output, x)
     modes = for_each_axis(mode, x.ndim, "mode")
     passes = [_passes.centred(axis, _passes.DIFFERENCE, modes[axis])]
     for other in range(x.ndim):
         if other != axis:
             passes.append(_passes.centred(other, smoothing, modes[other]))
-    return run_passes(x, passes, cval, out)
+    return ready_passes(rules, x, passes, cval, out)

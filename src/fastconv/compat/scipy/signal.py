@@ -1,7 +1,8 @@
 """The convolutions of `scipy.signal`, with its signatures. SciPy itself is not needed.
 
-`mode` is "full", "same" (the shape of `in1`) or "valid". Wherever an FFT is allowed, it is used
-only if it is cheaper than the plain sum, and a NaN or a huge sample stays with its own results.
+`mode` is "full", "same" (the shape of `in1`) or "valid". Where SciPy sums directly, so do these.
+Where it takes an FFT, they do if that is cheaper, and a NaN or a huge sample stays with its own
+results.
 
 Example:
     >>> import numpy as np
@@ -14,7 +15,6 @@ Example:
 
 import functools
 import operator
-import warnings
 from typing import Any
 
 import numpy as np
@@ -22,9 +22,10 @@ from numpy.typing import ArrayLike
 
 from ..._inner import Array, DType, Shape
 from .._shared.convolution import convolution
-from .._shared.drop_in import Declined, drop_in
+from .._shared.drop_in import Declined, Ready, Rules, drop_in, warn
 from .._shared.plain_arrays import plain_array
 from .._shared.signals import CACHED_SHAPES, Part
+from . import _methods
 from ._arguments import check_one_covers
 from ._two_axes import filter_2d
 
@@ -32,7 +33,9 @@ __all__ = ["convolve", "convolve2d", "correlate", "correlate2d", "fftconvolve", 
 
 
 @drop_in("scipy.signal")
-def convolve(in1: ArrayLike, in2: ArrayLike, mode: str = "full", method: str = "auto") -> Any:
+def convolve(
+    rules: Rules, /, in1: ArrayLike, in2: ArrayLike, mode: str = "full", method: str = "auto"
+) -> Ready:
     """Convolve two arrays of one rank, in their common dtype. "direct" rules out an FFT.
 
     Example:
@@ -40,11 +43,13 @@ def convolve(in1: ArrayLike, in2: ArrayLike, mode: str = "full", method: str = "
         >>> signal.convolve([1, 2, 3], [1, 10])
         array([ 1, 12, 23, 30])
     """
-    return _by_method(in1, in2, mode, method, correlate=False)
+    return _by_method(rules, in1, in2, mode, method, correlate=False)
 
 
 @drop_in("scipy.signal")
-def correlate(in1: ArrayLike, in2: ArrayLike, mode: str = "full", method: str = "auto") -> Any:
+def correlate(
+    rules: Rules, /, in1: ArrayLike, in2: ArrayLike, mode: str = "full", method: str = "auto"
+) -> Ready:
     """Cross-correlate `in1` with the conjugate of `in2`. The arguments are as in `convolve`.
 
     Example:
@@ -52,11 +57,13 @@ def correlate(in1: ArrayLike, in2: ArrayLike, mode: str = "full", method: str = 
         >>> signal.correlate([1, 2, 3], [1, 10], "valid")
         array([21, 32])
     """
-    return _by_method(in1, in2, mode, method, correlate=True)
+    return _by_method(rules, in1, in2, mode, method, correlate=True)
 
 
 @drop_in("scipy.signal")
-def fftconvolve(in1: ArrayLike, in2: ArrayLike, mode: str = "full", axes: Any = None) -> Any:
+def fftconvolve(
+    rules: Rules, /, in1: ArrayLike, in2: ArrayLike, mode: str = "full", axes: Any = None
+) -> Ready:
     """Convolve along `axes`, and broadcast along the others. Integers give float64.
 
     Example:
@@ -64,11 +71,13 @@ def fftconvolve(in1: ArrayLike, in2: ArrayLike, mode: str = "full", axes: Any = 
         >>> signal.fftconvolve([[1, 2], [3, 4]], [[1, 10]], axes=1).round(6).tolist()
         [[1.0, 12.0, 20.0], [3.0, 34.0, 40.0]]
     """
-    return _along_axes(in1, in2, mode, axes)
+    return _along_axes(rules, in1, in2, mode, axes)
 
 
 @drop_in("scipy.signal")
-def oaconvolve(in1: ArrayLike, in2: ArrayLike, mode: str = "full", axes: Any = None) -> Any:
+def oaconvolve(
+    rules: Rules, /, in1: ArrayLike, in2: ArrayLike, mode: str = "full", axes: Any = None
+) -> Ready:
     """The same as `fftconvolve`, which already works in blocks.
 
     Example:
@@ -76,17 +85,19 @@ def oaconvolve(in1: ArrayLike, in2: ArrayLike, mode: str = "full", axes: Any = N
         >>> signal.oaconvolve([1, 2, 3], [1, 10], "valid")
         array([12., 23.])
     """
-    return _along_axes(in1, in2, mode, axes)
+    return _along_axes(rules, in1, in2, mode, axes)
 
 
 @drop_in("scipy.signal")
 def convolve2d(
+    _: Rules,
+    /,
     in1: ArrayLike,
     in2: ArrayLike,
     mode: str = "full",
     boundary: str = "fill",
     fillvalue: ArrayLike = 0,
-) -> Array:
+) -> Ready:
     """Convolve two 2-D arrays. `boundary` is "fill" (with `fillvalue`), "wrap" or "symm".
 
     Example:
@@ -99,12 +110,14 @@ def convolve2d(
 
 @drop_in("scipy.signal")
 def correlate2d(
+    _: Rules,
+    /,
     in1: ArrayLike,
     in2: ArrayLike,
     mode: str = "full",
     boundary: str = "fill",
     fillvalue: ArrayLike = 0,
-) -> Array:
+) -> Ready:
     """Cross-correlate `in1` with the conjugate of `in2`. The arguments are as in `convolve2d`.
 
     Example:
@@ -125,10 +138,12 @@ def _operands(in1: ArrayLike, in2: ArrayLike) -> tuple[Array, Array]:
     return first, second
 
 
-def _by_method(in1: ArrayLike, in2: ArrayLike, mode: str, method: str, correlate: bool) -> Any:
+def _by_method(
+    rules: Rules, in1: ArrayLike, in2: ArrayLike, mode: str, method: str, correlate: bool
+) -> Ready:
     first, second = _operands(in1, in2)
     if not first.ndim:
-        return first * (second.conj() if correlate and second.dtype.kind == "c" else second)
+        return lambda: first * (second.conj() if correlate and second.dtype.kind == "c" else second)
     if method not in ("auto", "direct", "fft"):
         raise ValueError(f"Acceptable method flags are 'auto', 'direct', or 'fft', got {method!r}")
     if not (first.size and second.size):
@@ -138,27 +153,46 @@ def _by_method(in1: ArrayLike, in2: ArrayLike, mode: str, method: str, correlate
     if mode == "valid":
         check_one_covers(first.shape, second.shape)
     part = _part(first.shape, second.shape, _checked_mode(mode, "Acceptable"), None)
-    if method == "fft" and not (np.isfinite(first).all() and np.isfinite(second).all()):
-        warnings.warn(
+    dtype = np.promote_types(first.dtype, second.dtype)
+    if method == "auto":
+        takes_fft = not rules.plain and _methods.scipy_takes_fft(first, second, mode)
+    else:
+        takes_fft = method == "fft"
+    if takes_fft:
+        _methods.check_back_end()
+    if not rules.corrects:
+        if not takes_fft:
+            _methods.check_direct(first, second, mode, dtype)
+        elif dtype.kind == "b":
+            raise Declined("an FFT of bool")
+        else:
+            _methods.check_transformable(first, second, dtype)
+    elif method == "fft" and not (np.isfinite(first).all() and np.isfinite(second).all()):
+        warn(
             "Use of fft convolution on input with NAN or inf: the results that they enter are "
             "not finite",
             RuntimeWarning,
-            stacklevel=4,
         )
-    dtype = np.promote_types(first.dtype, second.dtype)
-    return convolution(first, second, part, dtype, method != "direct", correlate)
+    # Integers are exact either way.
+    fft = takes_fft or (dtype.kind in "biu" and method == "auto" and not rules.plain)
+    return convolution(first, second, part, dtype, fft, correlate)
 
 
-def _along_axes(in1: ArrayLike, in2: ArrayLike, mode: str, axes: Any) -> Any:
+def _along_axes(rules: Rules, in1: ArrayLike, in2: ArrayLike, mode: str, axes: Any) -> Ready:
     first, second = _operands(in1, in2)
     if not first.ndim:
-        return first * second
+        return lambda: first * second
     if not (first.size and second.size):
-        return np.empty(0)
+        return lambda: np.empty(0)
     chosen = None if axes is None else _checked_axes(axes, first.ndim)
     part = _part(first.shape, second.shape, _checked_mode(mode, "acceptable"), chosen)
     if sum(n > 1 < m for n, m in zip(first.shape, second.shape, strict=True)) > len(part.paired):
         dtype = np.promote_types(_transformed(first.dtype), _transformed(second.dtype))
+        _methods.check_back_end()
+        if not rules.corrects:
+            _methods.check_transformable(first, second, dtype)
+    elif not rules.corrects:
+        raise Declined("operands that are only multiplied")
     else:  # With nothing to sum SciPy only multiplies, so integers stay integers.
         dtype = np.promote_types(first.dtype, second.dtype)
     return convolution(first, second, part, dtype, True, False)
