@@ -35,7 +35,8 @@ struct BorderCopy {
   // usually repeats a part of it, which then is at hand in the right type and layout.
   void fill(const Tensor& destination, const Tensor& source, int axis_number) const {
     if (axis_number == kAxes) {
-      return transfer != nullptr ? transfer(table, destination, source) : copy(table, destination, source);
+      return transfer != nullptr ? transfer(table, destination, source)
+                                 : copy(table, destination, source);
     }
     const auto axis = static_cast<Axis>(axis_number);
     const Range& wanted = positions[axis];
@@ -86,7 +87,8 @@ struct BorderCopy {
 
 void copy_with_border(const KernelTable& table, const Tensor& destination, const Correlation& part,
                       const Box& positions, Constant constant, Transfer transfer) {
-  BorderCopy{table, part.border, positions, constant, transfer}.fill(destination, part.input, kDepth);
+  BorderCopy{table, part.border, positions, constant, transfer}.fill(destination, part.input,
+                                                                     kDepth);
 }
 
 }  // namespace fastconv

@@ -15,6 +15,7 @@ using Transfer = void (*)(const KernelTable&, const Tensor& destination, const T
 // Fills the destination, which has the accumulator's type, with the input at the given positions
 // of the spatial axes. Their steps are positive. Without a transfer, it is copied as it is.
 void copy_with_border(const KernelTable& table, const Tensor& destination, const Correlation& part,
-                      const Box& positions, Constant constant = Constant::kFill, Transfer transfer = nullptr);
+                      const Box& positions, Constant constant = Constant::kFill,
+                      Transfer transfer = nullptr);
 
 }  // namespace fastconv

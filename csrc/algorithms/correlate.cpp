@@ -240,7 +240,8 @@ class Driver {
     context_.kernels().activate(part.output.memory, layout.elements, call_.activation);
   }
 
-  // The output is in scratch memory, in the given layout. Both of these return what the method does.
+  // The output is in scratch memory, in the given layout. Both of these return what the method
+  // does.
   bool sum_tree(const Sums& sums, const Range& chunks, const Layout& layout) {
     Index branch = chunks_per_series(schedule_, sums.part);
     if (chunks.count <= branch) return sum_series(sums, chunks, Activation::kNone);
@@ -250,7 +251,8 @@ class Driver {
     Sums later = sums;
     later.part.output = layout.in(scratch);
     for (Index done = branch; done < chunks.count; done += branch) {
-      finite &= sum_tree(later, {chunks.first + done, std::min(branch, chunks.count - done)}, layout);
+      finite &=
+          sum_tree(later, {chunks.first + done, std::min(branch, chunks.count - done)}, layout);
       context_.add(sums.part.output.memory, later.part.output.memory, layout.elements);
     }
     return finite;

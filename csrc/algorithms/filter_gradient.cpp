@@ -68,9 +68,8 @@ class Driver {
     const SharedBuffer buffer(context_.bytes(splits_ * elements));
     const auto at = [&](Index offset) { return buffer.data() + context_.bytes(offset); };
 
-    team_.for_each(splits_ * blocks, [&](Index task) {
-      sum_split(task % blocks, task / blocks, at(task * slot));
-    });
+    team_.for_each(splits_ * blocks,
+                   [&](Index task) { sum_split(task % blocks, task / blocks, at(task * slot)); });
     team_.for_each(ceil_divide(elements, kStripElements), [&](Index index) {
       const Range strip = block_range(elements, kStripElements, index);
       for (Index split = 1; split < splits_; ++split) {

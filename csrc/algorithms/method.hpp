@@ -50,7 +50,8 @@ struct Strategy {
 };
 
 inline Epilogue with_bias_moved(Epilogue epilogue, Index bytes) {
-  if (epilogue.bias != nullptr) epilogue.bias = static_cast<const std::byte*>(epilogue.bias) + bytes;
+  if (epilogue.bias != nullptr)
+    epilogue.bias = static_cast<const std::byte*>(epilogue.bias) + bytes;
   return epilogue;
 }
 
@@ -64,7 +65,8 @@ struct Step {
   Index bias_group_stride;
 
   Epilogue epilogue_at(Index group, Index channel) const {
-    return with_bias_moved(epilogue, (group * bias_group_stride + channel) * element_bytes(part.output.type));
+    return with_bias_moved(epilogue,
+                           (group * bias_group_stride + channel) * element_bytes(part.output.type));
   }
 
   // The same for a kernel that loads whole vectors of biases, one for each group or channel in

@@ -113,7 +113,8 @@ WindowCopy::WindowCopy(const Correlation& part, WindowFormat format) : part_(par
   }
 }
 
-Window WindowCopy::make(const KernelTable& table, Scratch& scratch, Constant constant, Transfer transfer) const {
+Window WindowCopy::make(const KernelTable& table, Scratch& scratch, Constant constant,
+                        Transfer transfer) const {
   const Index bytes = elements_ * element_bytes(run_.type);
   Window window = window_;
   window.first_tap.memory = scratch.bytes(bytes);

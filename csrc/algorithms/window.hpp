@@ -42,8 +42,8 @@ class WindowCopy {
  public:
   WindowCopy(const Correlation& part, WindowFormat format);
 
-  Window make(const KernelTable& table, Scratch& scratch,
-              Constant constant = Constant::kFill, Transfer transfer = nullptr) const;
+  Window make(const KernelTable& table, Scratch& scratch, Constant constant = Constant::kFill,
+              Transfer transfer = nullptr) const;
   Index elements() const { return elements_; }
 
   // The room is always counted, since a block that is read in place may have padded neighbours.

@@ -30,7 +30,8 @@ BoundOperation make_operation(const Convolution& convolution, const std::string&
   if (threads < 1 || threads > kMaxThreads) throw py::value_error("threads is out of range");
   const Target target = current_target(threads);
   const Choice choice{algorithm, false, target.forced_method, or_direct};
-  return {convolution, target, std::make_shared<Operation>(convolution.problem(), target.machine, choice)};
+  return {convolution, target,
+          std::make_shared<Operation>(convolution.problem(), target.machine, choice)};
 }
 
 // The operands come in the order of the public functions. The core takes the three tensors of the
@@ -133,7 +134,8 @@ void bind_operation(py::module_& module) {
            [](Self self, const Prices& prices) { return self.operation->cycles_at(prices); })
       .def("pack", &pack)
       .def("replacement_for", &replacement_for)
-      .def_property_readonly("depends_on_values", [](Self self) { return self.operation->depends_on_values(); })
+      .def_property_readonly("depends_on_values",
+                             [](Self self) { return self.operation->depends_on_values(); })
       .def_property_readonly("algorithm", [](Self self) { return self.plan().algorithm; })
       .def_property_readonly("candidates", [](Self self) { return self.plan().candidates; })
       .def_property_readonly("method", [](Self self) { return self.traits().name; })

@@ -69,7 +69,9 @@ struct Correlation {
 
   Index taps() const { return product(filter.size, kSpatialAxes); }
   // The channels of one group, on the side that has fewer.
-  Index fewer_channels() const { return std::min(filter.size[kChannel], filter.size[kFilterOutput]); }
+  Index fewer_channels() const {
+    return std::min(filter.size[kChannel], filter.size[kFilterOutput]);
+  }
   // Whether neighbouring outputs read some of the same inputs along an axis.
   bool windows_overlap(Axis axis) const { return filter.size[axis] > sampling[axis].tap_period(); }
   // The taps of one output that meet the input along an axis, and not its padding.

@@ -152,9 +152,9 @@ struct Slide {
   Epilogue epilogue;
 };
 
-// output[j] = the largest magnitude among input[j * input_step + offset of t], for t < terms, in each
-// of some rows. Without a table the terms lie side by side, and with one the step is 1. The output
-// may be the input if no offset is negative.
+// output[j] = the largest magnitude among input[j * input_step + offset of t], for t < terms, in
+// each of some rows. Without a table the terms lie side by side, and with one the step is 1. The
+// output may be the input if no offset is negative.
 struct Peaks {
   Index rows;
   Index width;

@@ -1,4 +1,5 @@
-// The largest magnitudes among some elements, by which the guard judges a tile. A NaN is passed over.
+// The largest magnitudes among some elements, by which the guard judges a tile. A NaN is passed
+// over.
 #pragma once
 
 #include "kernels/zip.hpp"
@@ -25,7 +26,8 @@ FASTCONV_INLINE void store_up_to(T* address, Vector<T> value, Index room) {
 template <typename T, int... Lane>
 FASTCONV_INLINE Vector<T> folded(Vector<T> first, Vector<T> second,
                                  std::integer_sequence<int, Lane...>) {
-  return larger<T>(shuffle<(2 * Lane)...>(first, second), shuffle<(2 * Lane + 1)...>(first, second));
+  return larger<T>(shuffle<(2 * Lane)...>(first, second),
+                   shuffle<(2 * Lane + 1)...>(first, second));
 }
 
 template <typename T, int Count>
@@ -41,7 +43,8 @@ FASTCONV_INLINE Vector<T> folded(const Vector<T>* vectors) {
 // The peaks of a vector of neighbouring results. Those past the end of the row repeat its last.
 template <typename T>
 FASTCONV_INLINE Vector<T> peaks_of_runs(const Peaks& peaks, const T* input, Index room) {
-  constexpr int kTogether = kLanes<T> < 8 ? kLanes<T> : 8;  // Each takes a register for its address.
+  constexpr int kTogether =
+      kLanes<T> < 8 ? kLanes<T> : 8;  // Each takes a register for its address.
   Vector<T> groups[kLanes<T> / kTogether] = {};
   FASTCONV_UNROLL
   for (int first = 0; first < kLanes<T>; first += kTogether) {

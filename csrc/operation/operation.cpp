@@ -88,7 +88,8 @@ const Operation& Operation::suited_to(const Operands& operands) const {
   }
   const Operation* plain = plain_.load();
   if (plain != nullptr) return *plain;
-  auto planned = std::make_unique<Operation>(problem_, pass_.machine(), Choice{.keeps_plain_sum = true});
+  auto planned =
+      std::make_unique<Operation>(problem_, pass_.machine(), Choice{.keeps_plain_sum = true});
   return plain_.compare_exchange_strong(plain, planned.get()) ? *planned.release() : *plain;
 }
 

@@ -53,8 +53,8 @@ void PlannedPass::run(Team& team, const Correlation& forward, Extras extras) con
     return;
   }
   filter_gradient(team, context(), correlation);
-  // Swapping the operands pads dy with zeros. An infinity in x times that padding gives a false NaN.
-  // That is rare, so the gradient without the swap is planned only now.
+  // Swapping the operands pads dy with zeros. An infinity in x times that padding gives a false
+  // NaN. That is rare, so the gradient without the swap is planned only now.
   if (problem_.trades_operands() && reads_padding(correlation) &&
       !all_finite(*machine_.table, forward.filter)) {
     Problem unswapped = problem_;

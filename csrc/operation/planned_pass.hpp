@@ -1,4 +1,5 @@
-// A problem with its plan: hands it to a driver, and again if zeros of its own have met an infinity.
+// A problem with its plan: hands it to a driver, and again if zeros of its own have met an
+// infinity.
 #pragma once
 
 #include <cstddef>

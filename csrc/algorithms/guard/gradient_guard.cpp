@@ -13,8 +13,8 @@
 namespace fastconv {
 namespace {
 
-// A lone tile pays for a whole pass over the sums. So beyond this share of doubtful tiles, the whole
-// box is summed plainly. It is an estimate.
+// A lone tile pays for a whole pass over the sums. So beyond this share of doubtful tiles, the
+// whole box is summed plainly. It is an estimate.
 constexpr double kMostDoubtfulShare = 0.25;
 
 // Calls visit(position) for each entry of a filter.

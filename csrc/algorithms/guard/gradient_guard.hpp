@@ -1,6 +1,7 @@
 // The guard for a filter gradient. A tile with a doubtful pixel, as tiles.hpp defines it, is hidden
-// from the method by zeros in dy, and added by the plain sum. So a huge input under a zero of dy does
-// no harm. Entries that come out non-finite are summed again plainly, and all others keep their bits.
+// from the method by zeros in dy, and added by the plain sum. So a huge input under a zero of dy
+// does no harm. Entries that come out non-finite are summed again plainly, and all others keep
+// their bits.
 #pragma once
 
 #include <atomic>

@@ -17,7 +17,8 @@ constexpr Index kFewOutputs = 4;
 
 // The ratio that keeps a result within 1e-5 * sum(|w|) times its own peak. Below 1, every pixel is
 // doubtful. The numbers come from Winograd's errors on images of steps, under filters of 2x2 to 7x7
-// with normal, heavy-tailed, one-signed and dominant weights. Tiles of five outputs err twice as much.
+// with normal, heavy-tailed, one-signed and dominant weights. Tiles of five outputs err twice as
+// much.
 double allowed_ratio(const Context& context, const Tensor& filter) {
   const Extents& tile = context.schedule.tile;
   const double largest = tile[kHeight] == 5 || tile[kWidth] == 5 ? 0.9 : 2;
@@ -50,8 +51,9 @@ void ImageGuard::mend(const GuardedBlock& block) const {
   for (Index group = 0; group < size[kGroup]; ++group) {
     Correlation part = block.part;
     part.narrow_output(kGroup, {group, 1});
-    mend_group({part, with_bias_moved(block.epilogue, context_.bytes(group * block.bias_group_stride)),
-                0, block.finite});
+    mend_group({part,
+                with_bias_moved(block.epilogue, context_.bytes(group * block.bias_group_stride)), 0,
+                block.finite});
   }
 }
 
@@ -109,7 +111,8 @@ void ImageGuard::replace(const GuardedBlock& block, const Verdicts& verdicts) co
     T* const destination = elements_of<T>(output) + offset_of(output, pixel);
     const Index step = output.stride[kChannel];
     const bool keeps_finite = verdicts.at(pixel) == Verdict::kSpoiled;
-    if (!keeps_finite && step == 1) return static_cast<void>(std::copy_n(row, channels, destination));
+    if (!keeps_finite && step == 1)
+      return static_cast<void>(std::copy_n(row, channels, destination));
     for (Index channel = 0; channel < channels; ++channel) {
       T& result = destination[channel * step];
       if (!(keeps_finite && std::isfinite(result))) result = row[channel];

@@ -1,7 +1,7 @@
 // The guard for results that are images. After a method has computed a block, the pixels that it
-// cannot vouch for get the plain sum: the doubtful ones of tiles.hpp, and those that are not finite.
-// A transform spreads a NaN over its tile and may overflow, so only a plain sum can tell which
-// results are truly so. All other results keep their bits.
+// cannot vouch for get the plain sum: the doubtful ones of tiles.hpp, and those that are not
+// finite. A transform spreads a NaN over its tile and may overflow, so only a plain sum can tell
+// which results are truly so. All other results keep their bits.
 #pragma once
 
 #include <cstddef>

@@ -45,8 +45,8 @@ class ChunkSums {
         (by_dots || filter.size[lanes] % context.lanes() == 0)) {
       return;
     }
-    const Layout layout =
-        by_dots ? lay_out(context.type, filter.size, kPlanar) : whole_vector_filter(context, filter.size);
+    const Layout layout = by_dots ? lay_out(context.type, filter.size, kPlanar)
+                                  : whole_vector_filter(context, filter.size);
     chunk_.filter = layout.in(scratch_);
     copy(context.table, chunk_.filter, filter);
   }
@@ -105,8 +105,9 @@ class ChunkSums {
       }
     }
     Scratch scratch;
-    const Window window = window_of(
-        context_, part, by_dots_ ? WindowFormat::kPlanar : WindowFormat::kInterleaved, in_place, scratch);
+    const Window window =
+        window_of(context_, part, by_dots_ ? WindowFormat::kPlanar : WindowFormat::kInterleaved,
+                  in_place, scratch);
     const Tensor& input = window.first_tap;
     Index* const rows = scratch.array<Index>(count);
     for (Index row = 0; row < count; ++row) {
@@ -114,7 +115,8 @@ class ChunkSums {
       rows[row] = input.origin + (in_place ? offset_of(input, task_.pixels[members[row]])
                                            : row * input.stride[kWidth]);
     }
-    const Tensor results = lay_out(context_.type, {count, 1, outputs, 1, 1, 1}, kPlanar).in(scratch);
+    const Tensor results =
+        lay_out(context_.type, {count, 1, outputs, 1, 1, 1}, kPlanar).in(scratch);
     by_dots_ ? sum_by_dots(part.filter, window, rows, results)
              : sum_by_gemm(part.filter, window, rows, results);
     with_floats(context_.type, [&]<typename T>() {
@@ -150,17 +152,17 @@ class ChunkSums {
                    const Tensor& results) const {
     Scratch scratch;
     const auto input_offset = [&](Axis axis, Index tap) { return window.offset(axis, tap); };
-    Lags lags{
-        .lines = results.size[kBatch],
-        .width = 1,
-        .columns = 1,
-        .segments = product(filter.size, kReductionAxes) / filter.size[kWidth],
-        .depth = filter.size[kWidth],
-        .input = window.first_tap.memory,
-        .input_lines = rows,
-        .input_segments = offset_table(scratch, {kChannel, kDepth, kHeight}, filter.size, input_offset),
-        .weight_segments = offset_table(scratch, {kChannel, kDepth, kHeight}, filter),
-        .output_lines = offset_table(scratch, {kBatch}, results)};
+    Lags lags{.lines = results.size[kBatch],
+              .width = 1,
+              .columns = 1,
+              .segments = product(filter.size, kReductionAxes) / filter.size[kWidth],
+              .depth = filter.size[kWidth],
+              .input = window.first_tap.memory,
+              .input_lines = rows,
+              .input_segments =
+                  offset_table(scratch, {kChannel, kDepth, kHeight}, filter.size, input_offset),
+              .weight_segments = offset_table(scratch, {kChannel, kDepth, kHeight}, filter),
+              .output_lines = offset_table(scratch, {kBatch}, results)};
     for (Index output = 0; output < results.size[kChannel]; ++output) {
       lags.weights = filter.address(output * filter.stride[kFilterOutput]);
       lags.output = results.address(output);

@@ -93,8 +93,9 @@ Tensor peaks_of(const Context& context, const Correlation& part, Scratch& scratc
   return peaks;
 }
 
-// Whether no peak is `ratio` times another, so that no tile needs a look of its own. Magnitudes have
-// the order of their bits, and the compiler makes vector loops of comparisons between integers.
+// Whether no peak is `ratio` times another, so that no tile needs a look of its own. Magnitudes
+// have the order of their bits, and the compiler makes vector loops of comparisons between
+// integers.
 template <typename T>
 bool is_level(const Tensor& peaks, T ratio) {
   using Bits = std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>;

@@ -2,8 +2,8 @@
 //
 // The *peak* of a pixel is the largest magnitude among the inputs in its own window. A transform
 // rounds all results of a tile in proportion to the largest peak in that tile. So a pixel whose own
-// peak is far lower is *doubtful*. Tiles are judged by their own inputs alone, and blocks hold whole
-// tiles, so the threads sway no verdict.
+// peak is far lower is *doubtful*. Tiles are judged by their own inputs alone, and blocks hold
+// whole tiles, so the threads sway no verdict.
 #pragma once
 
 #include <algorithm>
@@ -16,8 +16,8 @@ namespace fastconv {
 // A position among a part's outputs, on kPixelAxes. The other entries are 0.
 using Pixel = Extents;
 
-// No pixel whose peak is further below its tile's than this is ever vouched for. With normal weights
-// on 16 channels, Winograd's error reached the bound at ratios from 16 to 100.
+// No pixel whose peak is further below its tile's than this is ever vouched for. With normal
+// weights on 16 channels, Winograd's error reached the bound at ratios from 16 to 100.
 constexpr double kLargestPeakRatio = 16;
 
 enum class Verdict : unsigned char {

@@ -33,7 +33,8 @@ bool holds_throughout(const KernelTable& table, const Tensor& given, const Predi
   const Tensor tensor = without_repeats(given);
   if (tensor.empty()) return true;
   AxisOrder order = kPlanar;
-  std::ranges::sort(order, std::greater{}, [&](Axis axis) { return std::abs(tensor.stride[axis]); });
+  std::ranges::sort(order, std::greater{},
+                    [&](Axis axis) { return std::abs(tensor.stride[axis]); });
   const auto holds_in = [&](const BlockGrid& parts, Index index) {
     const Tensor part = part_of(tensor, parts.box(index, order));
     const Layout layout = lay_out(accumulator_type(tensor.type), part.size, order);
@@ -163,7 +164,8 @@ double concentration_of(const KernelTable& table, const Tensor& filter) {
       if (!(magnitudes > 0)) continue;
       const double dominance = std::sqrt(squares) / magnitudes;
       const double one_sidedness = drift / magnitudes;
-      // Both count more as they near 1. The form was fitted to the errors that allowed_ratio() names.
+      // Both count more as they near 1. The form was fitted to the errors that allowed_ratio()
+      // names.
       most = std::max({most, dominance * (1 + 2 * dominance), one_sidedness * one_sidedness});
     }
     return most;

@@ -16,9 +16,9 @@ bool all_finite(const KernelTable& table, const Tensor& tensor);
 // The tensors are real. Ordinary values are recognised from their first few elements.
 bool needs_plain_sum(const KernelTable& table, Pass pass, const Correlation& forward);
 
-// How large a sum's partial sums become beside the magnitudes of its weights. The rounding of the sum
-// grows with them. It is near 0 if many weights of both signs share the work, 1 if all have one sign,
-// and 3 if one weight dominates. It is judged from a corner of the filter.
+// How large a sum's partial sums become beside the magnitudes of its weights. The rounding of the
+// sum grows with them. It is near 0 if many weights of both signs share the work, 1 if all have one
+// sign, and 3 if one weight dominates. It is judged from a corner of the filter.
 double concentration_of(const KernelTable& table, const Tensor& filter);
 
 // The phases of a transposed correlation read zeros beyond their input, which are no padding of

@@ -202,13 +202,13 @@ FASTCONV_INLINE Vector<T> finish_row(const Epilogue& epilogue, T* const* address
   return epilogue.activation == Activation::kNone ? residue : zeros_if_finite<T>(values);
 }
 
-// Where no product of two channels meets at a tap, its gradient is exactly zero, but the points cancel
-// only up to rounding. An optimiser that divides by the gradient's size would magnify that noise.
-// Returns the size below which a result is taken for it.
+// Where no product of two channels meets at a tap, its gradient is exactly zero, but the points
+// cancel only up to rounding. An optimiser that divides by the gradient's size would magnify that
+// noise. Returns the size below which a result is taken for it.
 template <typename T, int Count>
 FASTCONV_INLINE Vector<T> noise_floor(const T* points, Index stride) {
-  // In units of the last place of the largest point. With 8, every zero of the sparse and the chequered
-  // gradients that were tried stayed zero.
+  // In units of the last place of the largest point. With 8, every zero of the sparse and the
+  // chequered gradients that were tried stayed zero.
   constexpr T kNoise = 8 * (sizeof(T) == 4 ? __FLT_EPSILON__ : __DBL_EPSILON__);
   Vector<T> largest[3] = {};
   FASTCONV_UNROLL
@@ -247,7 +247,8 @@ bool from_points(const Transform& transform) {
         for (int row = 0; row < Rows; ++row) halfway[row][column] = result[row];
       }
       Vector<T> floor{};
-      if (zeroes_noise) floor = noise_floor<T, kPointRows * kPointColumns>(points + channel, stride);
+      if (zeroes_noise)
+        floor = noise_floor<T, kPointRows * kPointColumns>(points + channel, stride);
       FASTCONV_UNROLL_IF_ROOMY
       for (int row = 0; row < Rows; ++row) {
         Vector<T> result[Columns];
