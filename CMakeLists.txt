@@ -108,6 +108,7 @@ if(FASTCONV_PYTHON)
   # Reading pybind11's headers is most of each file's time, so they are compiled as one.
   set_target_properties(_fastconv PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   install(TARGETS _fastconv LIBRARY DESTINATION fastconv)
+  install(FILES src/fastconv.pth src/_fastconv_hook.py DESTINATION .)
 endif()
 
 if(FASTCONV_BENCHMARKS)

@@ -6,6 +6,7 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 VENV := .venv
 BIN := $(CURDIR)/$(VENV)/bin
 BUILD := build/package
+DEFINES := FASTCONV_WERROR=$(WERROR);CMAKE_EXPORT_COMPILE_COMMANDS=ON
 PIP := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check
 
 # Directories are listed too, so that deleting a file causes a new build.
@@ -77,7 +78,7 @@ $(VENV)/.tools:
 
 $(VENV)/.built-$(WERROR): $(VENV)/.tools $(SOURCES)
 	PATH="$(BIN):$$PATH" SKBUILD_BUILD_DIR=$(BUILD) \
-		SKBUILD_CMAKE_DEFINE="FASTCONV_WERROR=$(WERROR);CMAKE_EXPORT_COMPILE_COMMANDS=ON" \
+		SKBUILD_CMAKE_DEFINE="$(DEFINES)" \
 		$(PIP) --no-build-isolation .
 	rm -f $(VENV)/.built-*
 	touch $@

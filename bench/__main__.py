@@ -7,7 +7,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from bench import UsageError, prices
+from bench import UsageError, never_slower, prices
 from bench.harness import machine
 from bench.harness.run import broken_rows, run
 from bench.report import write_report
@@ -48,7 +48,12 @@ def main(arguments: list[str]) -> int:
         arguments = ["layers", *arguments]
     options = _parser().parse_args(arguments)
     options.command_line = shlex.join(["python", "-m", "bench", *arguments])
-    actions = {"report": _redraw, "overview": _draw_overview, "prices": prices.run}
+    actions = {
+        "report": _redraw,
+        "overview": _draw_overview,
+        "prices": prices.run,
+        "never-slower": never_slower.run,
+    }
     try:
         return actions.get(options.command, _measure)(options)
     except (UsageError, OSError) as error:
@@ -105,6 +110,7 @@ def _parser() -> argparse.ArgumentParser:
         add("--output", type=Path, default=Path("build/bench", name), help="(%(default)s)")
         suite.add_arguments(command)  # This comes last so that it can change those defaults.
     prices.add_arguments(commands.add_parser("prices", help=prices.__doc__))
+    never_slower.add_arguments(commands.add_parser("never-slower", help=never_slower.__doc__))
     report = commands.add_parser("report", help="Redraws the tables and charts of a saved run.")
     report.add_argument("results", type=Path, help="a results.json")
     report.add_argument("--output", type=Path, help="a folder (that of the results)")

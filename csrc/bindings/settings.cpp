@@ -85,6 +85,7 @@ void bind_settings(py::module_& module) {
   module.attr("compiler") = "GCC " __VERSION__;
 #endif
   module.def("get_num_threads", thread_limit);
+  module.def("has_chosen_threads", has_chosen_thread_limit);
   module.def(
       "set_num_threads", [](int n) { choose_thread_limit(checked_threads(n, 0)); }, py::arg("n"));
   module.def(

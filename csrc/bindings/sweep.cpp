@@ -99,14 +99,17 @@ Span checked_span(Index axis, Index length, Index before, const Image& image) {
 // Filters that are ready to run on two arrays, which it keeps alive.
 class PlannedSweep {
  public:
+  // The images are the input and the output. No threads means the usual number.
   // Returns null if a filter's window does not fit the workspace.
   static std::unique_ptr<PlannedSweep> of(sweep::Call call, std::vector<Filter> filters,
-                                          const py::array& x, const py::array& out) {
+                                          std::vector<py::array> images, int threads) {
+    const py::array out = images.back();
     auto planned = std::make_unique<PlannedSweep>();
     if (out.size() == 0) return planned;
-    planned->arrays_ = {x, out};
+    planned->arrays_ = std::move(images);
     call.filters = planned->filters_ = std::move(filters);
-    const Machine machine{&kernel_table(chosen_instruction_set()), cache_sizes(), thread_limit()};
+    const Machine machine{&kernel_table(chosen_instruction_set()), cache_sizes(),
+                          threads > 0 ? std::min(threads, kMaxThreads) : thread_limit()};
     planned->sequence_ = sweep::plan_sequence(call, machine, [&] {
       const py::object empty_like = py::module_::import("numpy").attr("empty_like");
       return image_from(planned->arrays_.emplace_back(empty_like(out)));
@@ -130,7 +133,7 @@ class PlannedSweep {
 using PassArguments = std::tuple<Index, py::object, Index, std::string>;
 
 auto separable(const py::array& x, const std::vector<PassArguments>& passes, double value,
-               const py::array& out, std::string_view combine, bool corrects) {
+               const py::array& out, std::string_view combine, bool corrects, int threads) {
   sweep::Call call = call_from(x, out, combine, corrects);
   if (passes.empty()) throw py::value_error("there must be at least one pass");
   std::vector<Filter> filters;
@@ -149,12 +152,12 @@ auto separable(const py::array& x, const std::vector<PassArguments>& passes, dou
     const Span span = checked_span(axis, weights.size(), before, call.input);
     filters.push_back(sweep::pass_filter(values_of(weights), span, border));
   }
-  return PlannedSweep::of(std::move(call), std::move(filters), x, out);
+  return PlannedSweep::of(std::move(call), std::move(filters), {x, out}, threads);
 }
 
 auto correlate_dense(const py::array& x, const Weights& weights,
                      const std::vector<std::pair<Index, Index>>& places, std::string_view mode,
-                     double value, const py::array& out, bool corrects) {
+                     double value, const py::array& out, bool corrects, int threads) {
   sweep::Call call = call_from(x, out, "assign", corrects);
   const sweep::Border border{named<PaddingMode>(mode, kModes, "mode"), value};
   if (weights.ndim() != std::ssize(places)) {
@@ -171,7 +174,7 @@ auto correlate_dense(const py::array& x, const Weights& weights,
   }
   std::vector<Filter> filters;
   filters.push_back(sweep::dense_filter(values_of(weights), spans, border));
-  return PlannedSweep::of(std::move(call), std::move(filters), x, out);
+  return PlannedSweep::of(std::move(call), std::move(filters), {x, out}, threads);
 }
 
 }  // namespace

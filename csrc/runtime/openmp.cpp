@@ -8,10 +8,25 @@
 namespace fastconv {
 namespace {
 
-// GCC's runtime waits for ever for the workers that a forked child does not have.
-std::atomic<bool> is_forked_child = false;
-[[maybe_unused]] const bool kForkHandler =
-    (call_in_forked_child([] { is_forked_child.store(true); }), true);
+// If a team had run before a fork, GCC's runtime waits for ever for the workers that the child does
+// not have. Nothing tells whether one had, until the library starts workers in the child. Before
+// that, our pool has nobody to fight.
+enum class State { kIdle, kWorking, kForked, kLost };
+std::atomic<State> state = State::kIdle;
+
+void note_fork() {
+  const State before = state.load();
+  state.store(before == State::kWorking || before == State::kLost ? State::kLost : State::kForked);
+}
+[[maybe_unused]] const bool kForkHandler = (call_in_forked_child(note_fork), true);
+
+bool may_borrow(int team_size) {
+  const State now = state.load();
+  if (now == State::kLost) return false;
+  if (now == State::kForked && threads_in_process() - pool_size() < team_size) return false;
+  if (now != State::kWorking) state.store(State::kWorking);
+  return true;
+}
 
 template <typename Function>
 bool look_up(const std::string& path, const char* name, Function& function) {
@@ -49,7 +64,7 @@ void OpenMpTeam::parallel(Body body, void* argument) const {
 }
 
 void OpenMpTeam::run(const PoolJob& job) const {
-  if (is_forked_child.load()) return run_on_pool(job);
+  if (!may_borrow(size_)) return run_on_pool(job);
   auto body = [&] {
     const int thread = thread_number_();
     if (thread >= job.threads) return;

@@ -38,6 +38,9 @@ void start_background_thread(std::function<void()> body);
 
 void name_this_thread(const char* name);
 
+// All threads of this process, or 0 if the system does not say.
+int threads_in_process();
+
 // From now on, the child of each fork runs `handler` first.
 void call_in_forked_child(void (*handler)()) noexcept;
 

@@ -108,6 +108,7 @@ class alignas(kCacheLineBytes) Worker {
 struct Pool {
   std::atomic<bool> taken = false;
   std::vector<std::unique_ptr<Worker>> workers;
+  std::atomic<int> size = 0;
 
   // Returns how many of the wanted workers there are.
   int grow_to(int wanted) noexcept {
@@ -115,6 +116,7 @@ struct Pool {
       workers.reserve(wanted);
       while (std::ssize(workers) < wanted) {
         workers.push_back(std::make_unique<Worker>(static_cast<int>(workers.size()) + 1));
+        ++size;
       }
       return wanted;
     } catch (const std::exception&) {
@@ -163,10 +165,17 @@ void run_on_pool(const PoolJob& job) {
   pool.taken.store(false);
 }
 
+int pool_size() {
+  const Pool* pool = current_pool.load();
+  return pool == nullptr ? 0 : pool->size.load();
+}
+
 int thread_limit() {
   const int chosen = chosen_limit.load();
   return chosen > 0 ? chosen : default_limit.load();
 }
+
+bool has_chosen_thread_limit() { return chosen_limit.load() > 0; }
 
 void choose_thread_limit(int threads) { chosen_limit.store(std::clamp(threads, 0, kMaxThreads)); }
 

@@ -20,8 +20,12 @@ struct PoolJob {
 // Throws std::runtime_error in a child that was forked from within the job.
 void run_on_pool(const PoolJob& job);
 
+// The threads that the pool has started in this process.
+int pool_size();
+
 // The number of threads that a call may use: the one chosen, or the default when that is 0.
 int thread_limit();
+bool has_chosen_thread_limit();
 void choose_thread_limit(int threads);
 void set_default_thread_limit(int threads);
 

@@ -12,36 +12,38 @@ Example:
     (8, 28, 28, 128)
 """
 
-import typing as _typing
+import _fastconv_hook as _hook
 
-from ._explain import Plan, explain
-from ._operations import conv, conv_backprop_filter, conv_backprop_input, conv_transpose
-from ._packed_filter import PackedFilter
-from ._runtime import threadpoolctl as _threadpoolctl  # noqa: F401 (imported for its effect)
-from ._settings import get_num_threads, set_num_threads, show_config
-from ._shapes import conv_output_shape, conv_transpose_output_shape
-from ._version import __version__
+# A program may set variables that NumPy reads as it loads, so the runner must not load it first.
+if not _hook.is_starting_the_runner():
+    from ._explain import Plan, explain
+    from ._operations import conv, conv_backprop_filter, conv_backprop_input, conv_transpose
+    from ._packed_filter import PackedFilter
+    from ._runtime import threadpoolctl as _threadpoolctl  # noqa: F401 (imported for its effect)
+    from ._settings import get_num_threads, set_num_threads, show_config
+    from ._shapes import conv_output_shape, conv_transpose_output_shape
+    from ._version import __version__
 
-__all__ = [
-    "PackedFilter",
-    "Plan",
-    "__version__",
-    "accelerate",
-    "col2im",
-    "conv",
-    "conv_backprop_filter",
-    "conv_backprop_input",
-    "conv_output_shape",
-    "conv_transpose",
-    "conv_transpose_output_shape",
-    "explain",
-    "get_num_threads",
-    "im2col",
-    "set_num_threads",
-    "show_config",
-]
+    __all__ = [
+        "PackedFilter",
+        "Plan",
+        "__version__",
+        "accelerate",
+        "col2im",
+        "conv",
+        "conv_backprop_filter",
+        "conv_backprop_input",
+        "conv_output_shape",
+        "conv_transpose",
+        "conv_transpose_output_shape",
+        "explain",
+        "get_num_threads",
+        "im2col",
+        "set_num_threads",
+        "show_config",
+    ]
 
-if _typing.TYPE_CHECKING:
+if _hook.TYPE_CHECKING:
     from ._accelerate.switch import accelerate
     from ._columns import col2im, im2col
 else:

@@ -1,25 +1,35 @@
-"""How a dict of plans stays bounded."""
+"""The one cache of plans, which the native functions, the signals and PyTorch's layers share."""
 
 from collections.abc import Hashable
-from typing import TypeVar
+from typing import Any, TypeVar
 
-_Key = TypeVar("_Key", bound=Hashable)
 _Value = TypeVar("_Value")
 
-# Enough for every pass of a network over hundreds of input sizes. An entry takes about 4 KiB,
-# whatever its shapes, so a full cache takes about 35 MiB.
+# Enough for every pass of a network over hundreds of input sizes. An entry takes 3 to 5 KiB,
+# whatever its shapes, so a full cache takes under 48 MiB.
 CACHE_ENTRIES = 8192
+# Listing the keys takes as long as a plan, so this many victims are drawn at once.
+_DRAWN_TOGETHER = 64
+
+plans: dict[Hashable, Any] = {}
+_victims: list[Hashable] = []
 
 
-def remember(cache: dict[_Key, _Value], key: _Key, value: _Value) -> _Value:
+def remember(key: Hashable, value: _Value, size: int = 1) -> _Value:
     """Add an entry, and evict an arbitrary one if the cache is full.
 
+    For an entry of `size` times the usual one, the cache is full that much sooner.
+
     Evicting the oldest would make every call miss in a loop just longer than the cache. A random
-    choice also needs no bookkeeping on a hit. Listing the keys and popping one are each atomic, so
-    there is no lock for a fork or a signal handler to find held. Threads that race overfill the
-    cache by one entry each, until the next miss.
+    choice also needs no bookkeeping on a hit. Each step is atomic, so there is no lock for a fork
+    or a signal handler to find held. Threads that race overfill the cache by one entry each, until
+    the next miss.
     """
-    while len(cache) >= CACHE_ENTRIES and (keys := list(cache)):
-        cache.pop(keys[hash(key) % len(keys)], None)
-    cache[key] = value
+    while len(plans) >= CACHE_ENTRIES // size:
+        try:
+            plans.pop(_victims.pop(), None)
+        except IndexError:
+            keys = list(plans) or [None]
+            _victims.extend(keys[hash((key, n)) % len(keys)] for n in range(_DRAWN_TOGETHER))
+    plans[key] = value
     return value

@@ -21,7 +21,7 @@ from ._arrays.dtypes import (
 )
 from ._arrays.operands import as_array, as_bias, core_view, readable, readable_bias
 from ._arrays.results import ALIGNED_FROM_BYTES, Destination, aligned_empty, check_allocatable
-from ._cache import remember
+from ._cache import plans, remember
 from ._description import describe
 from ._fastconv import get_num_threads, settings_revision
 from ._packed_filter import PackedFilter, packing_of, weights_of
@@ -70,9 +70,6 @@ class _Circumstances(NamedTuple):
     second_dtype: DType
     packed: bool
     threads: int
-
-
-cache: dict[tuple[object, ...], Call] = {}
 
 
 def execute(
@@ -151,7 +148,7 @@ def check(
         threads,
         settings_revision(),
     )
-    call = cache.get(key) or _find_or_build(key, options, _Circumstances(*key[1:-1]))
+    call: Call = plans.get(key) or _find_or_build(key, options, _Circumstances(*key[1:-1]))
 
     destination = None if out is None else Destination(out, call.shape, call.dtype)
     if bias is not None:
@@ -173,9 +170,10 @@ def _find_or_build(key: tuple[object, ...], values: tuple[Any, ...], given: _Cir
     plain_values: tuple[Any, ...] = options[: len(values)]
     with contextlib.suppress(ValueError):  # Such options are invalid, and _build will say why.
         key = (dumps(plain_values, _MARSHAL_VERSION), *key[1:])
-        if (call := cache.get(key)) is not None:
+        call: Call | None = plans.get(key)
+        if call is not None:
             return call
-    return remember(cache, key, _build(given, options))
+    return remember(key, _build(given, options))
 
 
 def _build(given: _Circumstances, options: Options) -> Call:

@@ -159,6 +159,7 @@ class ForeignOperation:
     def run(self, x: int, w: int, y: int, bias: int, /) -> None:
         """Takes addresses, or 0 for no bias."""
 
+def has_chosen_threads() -> bool: ...
 def get_num_threads() -> int: ...
 def set_num_threads(n: int, /) -> None: ...
 def set_default_num_threads(n: int, /) -> None: ...
@@ -202,6 +203,7 @@ def separable(
     out: NDArray[Any],
     combine: str,
     corrects: bool,
+    threads: int,
     /,
 ) -> PlannedSweep | None:
     """Plan passes that run one after another, each rounded to the dtype of `out`.
@@ -209,7 +211,9 @@ def separable(
     `combine` says how the result r meets `out`, in that dtype: "assign" (r), "add" (out + r),
     "square" (r**2), "add_square" (out + r**2), and "square_root" and "add_square_root", the roots
     of those two. With `corrects`, smoothing keeps flat integers, and a box keeps a NaN or a huge
-    sample to its own windows. Returns None if a window does not fit the workspace.
+    sample to its own windows. 0 `threads` are the usual number.
+
+    Returns None if a window does not fit the workspace.
     """
 
 def correlate_dense(
@@ -220,6 +224,7 @@ def correlate_dense(
     value: float,
     out: NDArray[Any],
     corrects: bool,
+    threads: int,
     /,
 ) -> PlannedSweep | None:
     """The same for dense weights, each of whose axes has a place: an axis of x, and `before`.

@@ -13,6 +13,7 @@ from ._arrays.dtypes import (
 )
 from ._arrays.operands import as_array
 from ._arrays.results import aligned_empty
+from ._cache import plans, remember
 from ._call import Call, check, execute
 from ._fastconv import settings_revision
 from ._packed_filter import weights_of
@@ -72,6 +73,8 @@ __all__ = [
     "parse_geometries",
     "per_axis",
     "plain",
+    "plans",
+    "remember",
     "resolve",
     "separable",
     "settings_revision",

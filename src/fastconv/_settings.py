@@ -46,6 +46,11 @@ def get_num_threads() -> int:
     return _fastconv.get_num_threads()
 
 
+def has_chosen_threads() -> bool:
+    """Whether the program or its environment has set the thread count."""
+    return _NAMED_THREADS is not None or _fastconv.has_chosen_threads()
+
+
 def show_config() -> None:
     """Print the versions, instruction sets, threads and cache sizes in use.
 
@@ -76,8 +81,8 @@ def show_config() -> None:
             print(f"{name}={os.environ[name]}")
 
 
-def default_threads(environment: Mapping[str, str]) -> int:
-    """The thread count when none has been set."""
+def named_threads(environment: Mapping[str, str]) -> int | None:
+    """The thread count that the environment asks for, if any."""
     for name in _THREAD_VARIABLES:
         value = environment.get(name, "").strip()
         if not value:
@@ -90,7 +95,7 @@ def default_threads(environment: Mapping[str, str]) -> int:
         if 1 <= count <= _fastconv.MAX_THREADS:
             return count
         _warn_ignored(name, value, f"an integer from 1 to {_fastconv.MAX_THREADS}")
-    return min(usable_cpus(), _fastconv.MAX_THREADS)
+    return None
 
 
 def isa_cap(environment: Mapping[str, str], supported: list[str]) -> str | None:
@@ -108,6 +113,7 @@ def _warn_ignored(name: str, value: str, expected: str) -> None:
     warnings.warn(f"ignoring {name}={value!r}: it must be {expected}", RuntimeWarning, stacklevel=3)
 
 
-_fastconv.set_default_num_threads(default_threads(os.environ))
+_NAMED_THREADS = named_threads(os.environ)
+_fastconv.set_default_num_threads(_NAMED_THREADS or min(usable_cpus(), _fastconv.MAX_THREADS))
 if _cap := isa_cap(os.environ, _fastconv.supported_isas()):
     _fastconv.set_isa(_cap)

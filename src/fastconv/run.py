@@ -15,6 +15,7 @@ Example:
     >>> print(subprocess.run(command, capture_output=True, text=True).stderr, end="")
     fastconv           taken   seconds  declined
     numpy.convolve         1 ...         0
+    The taken calls were ...% of the run's ... seconds.
 """
 
 if __name__ == "__main__":

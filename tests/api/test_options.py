@@ -165,4 +165,4 @@ def test_plain_options_are_not_even_read_again(call, monkeypatch):
 def test_the_cache_is_bounded():
     for length in range(_cache.CACHE_ENTRIES + 10):
         fastconv.conv(np.empty((0, length, 1)), np.empty((1, 1, 1)))
-    assert 0 < len(_call.cache) <= _cache.CACHE_ENTRIES
+    assert 0 < len(_cache.plans) <= _cache.CACHE_ENTRIES

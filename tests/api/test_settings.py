@@ -8,7 +8,7 @@ import pytest
 import fastconv
 from fastconv import _fastconv
 from fastconv._runtime.cpu_count import usable_cpus
-from fastconv._settings import default_threads, isa_cap
+from fastconv._settings import isa_cap, named_threads
 from support.processes import python
 from support.system import WINDOWS, needs_affinity
 
@@ -27,17 +27,17 @@ def test_set_and_restore_the_thread_count():
         ({"FASTCONV_NUM_THREADS": "5", "OMP_NUM_THREADS": "3"}, 5),
         ({"FASTCONV_NUM_THREADS": "", "OMP_NUM_THREADS": " 3 "}, 3),
         ({"OMP_NUM_THREADS": "6,2"}, 6),
-        ({}, usable_cpus()),
+        ({}, None),
     ],
 )
 def test_default_thread_count(environment, threads):
-    assert default_threads(environment) == threads
+    assert named_threads(environment) == threads
 
 
 @pytest.mark.parametrize("value", ["many", "0", "-2", "1.5", "99999"])
 def test_a_bad_thread_count_warns_and_falls_back(value):
     with pytest.warns(RuntimeWarning, match=f"ignoring FASTCONV_NUM_THREADS='{value}'"):
-        assert default_threads({"FASTCONV_NUM_THREADS": value, "OMP_NUM_THREADS": "3"}) == 3
+        assert named_threads({"FASTCONV_NUM_THREADS": value, "OMP_NUM_THREADS": "3"}) == 3
 
 
 def v1(directory, quota):
@@ -131,7 +131,7 @@ import fastconv
 added = {name.partition(".")[0] for name in set(sys.modules) - modules}
 print(psutil.Process().num_threads() - threads, *(added - sys.stdlib_module_names - {"numpy"}))
 """
-    assert python("-c", code).stdout.split() == ["0", "fastconv"]
+    assert python("-c", code).stdout.split() == ["0", "_fastconv_hook", "fastconv"]
 
 
 def test_show_config(capsys):

@@ -13,6 +13,7 @@ from fastconv.compat import numpy as numpy_front
 from fastconv.compat.scipy import signal
 from support.fronts import assert_same, integers, own, whole_numbers
 from support.processes import python
+from support.system import needs_long_doubles
 
 MODES = ["full", "same", "valid"]
 NAMES = ["convolve", "correlate"]
@@ -244,7 +245,7 @@ def test_errors(name, shapes, options, words):
     "a",
     [
         np.arange(5).astype(object),
-        np.arange(5, dtype=np.longdouble) / 3,
+        pytest.param(np.arange(5, dtype=np.longdouble) / 3, marks=needs_long_doubles),
         np.arange(5).astype(ml_dtypes.bfloat16),
         np.ma.array([1.0, 2, 3], mask=[0, 1, 0]),
     ],

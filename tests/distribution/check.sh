@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs fastconv as a user would, outside the checkout, and runs the demo and the core tests.
 #   check.sh wheel   from a wheel built from the sdist, beside the oldest NumPy
-#   check.sh git     from the git URL of the last commit, beside the newest
+#   check.sh git     from the git URL of the last commit, beside the newest, and then as editable
 # The Makefile puts build, auditwheel and patchelf on the PATH.
 source "$(dirname "$0")/common.sh"
 
@@ -15,11 +15,16 @@ install() {
   environment/bin/python -m pip install --quiet --disable-pip-version-check "$@"
 }
 
+check_variable() {
+  FASTCONV_ACCELERATE=1 environment/bin/python -c 'import numpy; numpy.convolve._fastconv_stand_in'
+}
+
 # The demo runs first, to show that NumPy is all that the package needs.
 demonstrate_and_test() {
   local tests=$1
   shift
   environment/bin/python -m fastconv --batch 1
+  check_variable
   environment/bin/python -m pip install --quiet --disable-pip-version-check --no-compile \
     --prefer-binary --requirement "$tests/tests/distribution/requirements.txt" "$@"
   environment/bin/python -c 'import fastconv; fastconv.show_config()'
@@ -47,7 +52,9 @@ check_wheel() {
 check_git() {
   install "git+file://$checkout"
   git clone --quiet "$checkout" clone
-  demonstrate_and_test "$scratch/clone"
+  (demonstrate_and_test "$scratch/clone")
+  install --editable clone
+  check_variable
 }
 
 case ${1:-} in

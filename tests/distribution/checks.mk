@@ -1,5 +1,5 @@
 # Checks of the package as users get it. docs/installing.md says what each shows.
-.PHONY: check-wheel check-git-install check-arm check-pythons
+.PHONY: check-wheel check-git-install check-arm check-pythons check-versions
 
 check-wheel: $(VENV)/.wheel-tools
 	PYTHON="$(BIN)/python" PATH="$(BIN):$$PATH" tests/distribution/check.sh wheel
@@ -14,6 +14,14 @@ check-pythons: $(addprefix check-python-,oldest newest free-threaded)
 
 check-python-%:
 	WERROR=$(WERROR) tests/distribution/pythons.sh $* $(ARGS)
+
+check-versions: $(addprefix check-versions-,oldest newest)
+
+check-versions-%: build $(VENV)/.wheel-tools
+	rm -rf build/wheel
+	PATH="$(BIN):$$PATH" SKBUILD_BUILD_DIR=$(BUILD) SKBUILD_CMAKE_DEFINE="$(DEFINES)" \
+		pyproject-build --wheel --no-isolation --outdir build/wheel
+	PYTHON="$(PYTHON)" tests/distribution/versions.sh $* $(ARGS)
 
 $(VENV)/.wheel-tools: $(VENV)/.tools
 	$(PIP) auditwheel build patchelf

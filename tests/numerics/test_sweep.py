@@ -200,4 +200,4 @@ def test_what_does_not_fit_is_left_unwritten():
 )
 def test_bad_arguments(only, out, error, words):
     with pytest.raises(error, match=words):
-        _sweep.separable(np.ones((3, 4)), [only], 0, out, "assign", True)
+        _sweep.separable(np.ones((3, 4)), [only], 0, out, "assign", True, 0)

@@ -1,6 +1,8 @@
 """accelerate("torch") and the process: whose threads work, Ctrl-C, forks, concurrent callers."""
 
+import multiprocessing
 import os
+import re
 import signal
 import sys
 import threading
@@ -15,6 +17,7 @@ from torch.nn import functional
 import fastconv
 from fastconv import _fastconv
 from support.processes import isolated, python
+from support.system import resident_bytes
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 
@@ -109,6 +112,64 @@ def test_data_loader_workers_and_a_threaded_child():
     if (child := os.fork()) == 0:
         os._exit(not np.array_equal(functional.conv2d(x[0], w).numpy(), wanted[0].numpy()))
     assert os.waitpid(child, 0)[1] == 0
+
+
+@linux_only
+@isolated
+def test_a_child_forked_before_any_work_uses_pytorchs_threads():
+    torch.set_num_threads(2)
+    fastconv.accelerate("torch")
+    if (child := os.fork()) == 0:
+        x, w = layer()
+        for _ in range(20):
+            functional.conv2d(x.relu(), w)
+        os._exit("fastconv" in thread_names())
+    assert os.waitpid(child, 0)[1] == 0
+
+
+@linux_only
+@isolated
+def test_a_child_does_not_wait_for_the_threads_that_pytorch_had_before_the_fork():
+    torch.set_num_threads(2)
+    x, w = layer()
+    x.relu_()
+    fastconv.accelerate("torch")
+    if (child := os.fork()) == 0:
+        signal.alarm(60)
+        functional.conv2d(x, w), functional.conv2d(x, w)
+        os._exit(0)
+    assert os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_a_data_loaders_workers_are_switched_and_counted(method, tmp_path):
+    script = tmp_path / "load.py"
+    script.write_text(f"""if True:
+    import numpy as np, scipy.ndimage, torch
+    def blur(items):
+        return scipy.ndimage.gaussian_filter(np.ones((99, 99)), 2).sum()
+    if __name__ == "__main__":
+        options = dict(num_workers=1, collate_fn=blur, multiprocessing_context={method!r})
+        print(len(list(torch.utils.data.DataLoader(range(5), **options))))
+    """)
+    result = python("-m", "fastconv.run", "--report", script)
+    assert re.search(r"gaussian_filter +5 ", result.stderr)
+
+
+@isolated
+def test_cached_plans_keep_to_their_bound():
+    x, w = torch.ones(1, 16, 70, 70), torch.randn(16, 16, 3, 3, requires_grad=True)
+
+    def train(number):
+        part = x[..., : 3 + number // 64, : 3 + number % 64].clone().requires_grad_()
+        functional.conv2d(part, w).sum().backward()
+
+    with fastconv.accelerate("torch"):
+        train(4095)
+        before = resident_bytes()
+        for number in range(4096):
+            train(number)
+    assert resident_bytes() - before < 48 * 2**20
 
 
 @isolated

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import fastconv
-from fastconv import _cache, _call, _fastconv
+from fastconv import _cache, _fastconv
 from fastconv.compat.scipy import ndimage
 from support.checks import check_exact
 from support.layers import Layer, ones, small_integers
@@ -66,13 +66,13 @@ def test_a_full_cache_holds_8000_plans_in_bounded_memory():
     before = resident_bytes()
     for length in range(_cache.CACHE_ENTRIES + 500):
         plan_length(length)
-    assert len(_call.cache) == _cache.CACHE_ENTRIES >= 8000
+    assert len(_cache.plans) == _cache.CACHE_ENTRIES >= 8000
     assert resident_bytes() - before < 48 * MIB
 
 
 @pytest.fixture
 def small_cache(monkeypatch):
-    monkeypatch.setattr(_call, "cache", {})
+    _cache.plans.clear()
     monkeypatch.setattr(_cache, "CACHE_ENTRIES", 200)
 
 
@@ -81,9 +81,9 @@ def test_a_loop_just_longer_than_the_cache_mostly_hits(small_cache):
         plan_length(length)
     misses = 0
     for length in range(210):
-        before = set(_call.cache)
+        before = set(_cache.plans)
         plan_length(length)
-        misses += set(_call.cache) != before
+        misses += set(_cache.plans) != before
     # About 20 are expected. Emptying the cache, or evicting the oldest, would miss all 210.
     assert 10 <= misses < 70
 
@@ -97,7 +97,7 @@ def test_threads_may_evict_at_once(small_cache):
     finally:
         sys.setswitchinterval(interval)
     plan_length(2000)
-    assert len(_call.cache) == 200
+    assert len(_cache.plans) == 200
 
 
 @isolated

@@ -58,12 +58,12 @@ def _finish(plan, x, out):
 
 
 def separable(x, passes, value, out, combine="assign"):
-    return _finish(lambda x, out: _sweep.separable(x, passes, value, out, combine, True), x, out)
+    return _finish(lambda x, out: _sweep.separable(x, passes, value, out, combine, True, 0), x, out)
 
 
 def correlate_dense(x, weights, places, mode, value, out):
     def plan(x, out):
-        return _sweep.correlate_dense(x, weights, places, mode, value, out, True)
+        return _sweep.correlate_dense(x, weights, places, mode, value, out, True, 0)
 
     return _finish(plan, x, out)
 

@@ -117,3 +117,8 @@ def press_ctrl_c():
         assert kernel.GenerateConsoleCtrlEvent(signal.CTRL_C_EVENT, 0)
     else:
         os.kill(os.getpid(), signal.SIGINT)
+
+
+needs_long_doubles = pytest.mark.skipif(
+    np.dtype(np.longdouble).itemsize == 8, reason="needs long doubles that are no doubles"
+)

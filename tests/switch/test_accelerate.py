@@ -91,18 +91,20 @@ def test_a_switched_function_passes_for_the_original(module, name):
     with fastconv.accelerate():
         switched = getattr(module, name)
         assert switched is not original
-        for attribute in ("__name__", "__qualname__", "__module__", "__doc__"):
+        for attribute in ("__name__", "__qualname__", "__doc__"):
             assert getattr(switched, attribute) == getattr(original, attribute)
         assert inspect.signature(switched) == inspect.signature(original)
         assert inspect.getfullargspec(switched).args == list(inspect.signature(original).parameters)
         assert f"{name}{inspect.signature(original)}" in pydoc.plain(pydoc.render_doc(switched))
-        assert {original: 1}[switched] == {switched: 1}[original]
-        assert {weak_key(original): 1}[weak_key(switched)]
+        if module is np:
+            assert switched.__module__ == original.__module__
+            assert {original: 1}[switched] == {switched: 1}[original]
+            assert {weak_key(original): 1}[weak_key(switched)]
         assert copy.deepcopy(switched) is switched
         for function in (switched, original):
             for dumps in (pickle.dumps, cloudpickle.dumps):
-                assert pickle.loads(dumps(function)) == original
-    assert pickle.loads(pickle.dumps(switched)) is original
+                assert pickle.loads(dumps(function)) == function
+    assert pickle.loads(pickle.dumps(switched)) == switched
 
 
 def test_a_pickle_loads_without_fastconv():
@@ -170,12 +172,12 @@ def test_bad_arguments_switch_nothing():
         fastconv.accelerate(np)
 
 
-@pytest.mark.parametrize("operand", [np.ma.array(LONG), LONG.astype(np.longdouble)])
+@pytest.mark.parametrize("operand", [np.ma.array(LONG), LONG.astype(object)])
 def test_other_arrays_go_to_the_original(operand):
     with fastconv.accelerate() as on:
         assert_same(np.convolve(operand, TAPS), CONVOLVE(operand, TAPS))
-        scipy.signal.fftconvolve(TAPS, operand)
-    assert (on.taken, on.declined) == ({}, {"numpy.convolve": 1, "scipy.signal.fftconvolve": 1})
+        scipy.signal.convolve2d(IMAGE, np.ma.array(KERNEL))
+    assert (on.taken, on.declined) == ({}, {"numpy.convolve": 1, "scipy.signal.convolve2d": 1})
 
 
 def test_a_dask_array_goes_to_the_original():
@@ -293,10 +295,10 @@ def test_a_library_may_refuse(monkeypatch):
     def install(module, setting):
         raise library.Unsupported("it is too old")
 
-    file = types.SimpleNamespace(MODULES=("json",), install=install)
+    file = types.SimpleNamespace(install=install)
     monkeypatch.setitem(sys.modules, "fastconv._accelerate.libraries.old", file)
     monkeypatch.setitem(switch._LIBRARIES, "old", library.Library("old"))
-    monkeypatch.setattr(switch, "NAMES", ("numpy", "old"))
+    monkeypatch.setitem(switch.MODULES, "old", ("json",))
     with pytest.raises(RuntimeError, match="too old"):
         fastconv.accelerate("numpy", "old")
     assert originals_are_in_place()

@@ -98,7 +98,7 @@ def test_the_report(tmp_path):
     source = """
         from numpy import convolve, ones
         convolve(ones(50_000), ones(50))
-        convolve(ones(50_000, "g"), ones(50))
+        convolve(ones(50_000, object), ones(50))
         convolve([1], [2]), convolve([3], [4])
         raise SystemExit(3)
     """

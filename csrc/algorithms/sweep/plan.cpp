@@ -31,6 +31,8 @@ constexpr double kShareOfCache = 0.8;
 constexpr Index kTermsPerElement = 8;
 constexpr Index kTasksPerThread = 4;
 
+// Beyond this, separate sweeps were quicker on a Zen 3.
+constexpr double kMostComputedPerResult = 3;
 // Beyond this ratio of margin to block, a box would cost more the longer it is.
 constexpr Index kMostBoxOverlap = 8;
 
@@ -134,6 +136,11 @@ bool choose_blocks(Plan& plan, std::span<const Filter> filters, const CacheSizes
   const Index fewest_rows = std::max(2 * rows.reach, rows_transposed ? kShortestTransposedRun : 1);
   // A second trip through memory costs less than buffers that spill from L2.
   if (!shrink(fits_cache, fewest_rows, fewest_columns) && filters.size() > 1) return false;
+  // Earlier filters also compute the margins of later ones, which dwarf a small image.
+  ImageAxis slices = plan.axes[kSlices];
+  slices.block = slices.size;
+  const double computed = overlap(rows) * overlap(columns) * (plan.pivot > 0 ? overlap(slices) : 1);
+  if (computed > kMostComputedPerResult && filters.size() > 1) return false;
   // A box costs as much on its margins as on its block, so the block may not become tiny.
   const auto least = [&](const ImageAxis& axis) {
     return filters[0].is_box() ? axis.reach / kMostBoxOverlap : 0;

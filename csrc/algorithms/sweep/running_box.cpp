@@ -19,6 +19,7 @@ namespace {
 // transposed.
 constexpr Index kAdjacentLines = 1024;
 constexpr Index kTransposedLines = 16;
+constexpr Index kFewestLines = 4;
 constexpr double kShareOfCache = 0.5;
 // A step of a running sum costs as much as this many terms in float32.
 constexpr double kTermsPerStep = 48;
@@ -181,10 +182,13 @@ std::optional<Plan> plan_running_box(Plan plan, std::vector<ImageAxis> axes,
       static_cast<Index>(kShareOfCache * machine.caches.level2) / Index{sizeof(double)};
   const bool adjacent =
       std::abs(plan.axes[kColumns].output_stride) < std::abs(slices.output_stride);
-  Index lines = adjacent ? kAdjacentLines : kTransposedLines;
+  // Gathering a few lines into the lanes takes longer than running along each alone.
+  const bool are_few = plan.axes[kColumns].size < std::min(kFewestLines, plan.lines().lanes);
   // In place, a whole line is read before any of it is written.
   const Index whole = slices.size + gap_of(plan, slices.size);
-  if (plan.in_place) lines = std::clamp(budget / whole, kTransposedLines, kAdjacentLines);
+  Index lines = std::clamp(budget / whole, kTransposedLines, kAdjacentLines);
+  if (adjacent && !plan.in_place) lines = kAdjacentLines;
+  if (are_few && !adjacent) lines = 1;
   lay_out(plan, lines);
   plan.step = plan.in_place ? slices.size
                             : std::clamp<Index>(budget / 2 / plan.slice_stride, 1, slices.size);

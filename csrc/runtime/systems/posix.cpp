@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <csignal>
 #include <memory>
@@ -58,6 +59,12 @@ void start_background_thread(std::function<void()> body) {
     ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
   } const blocked;
   std::thread(std::move(body)).detach();
+}
+
+int threads_in_process() {
+  // On Linux this folder has one for each thread, and two more links.
+  struct stat status{};
+  return stat("/proc/self/task", &status) == 0 ? static_cast<int>(status.st_nlink) - 2 : 0;
 }
 
 void call_in_forked_child(void (*handler)()) noexcept { pthread_atfork(nullptr, nullptr, handler); }

@@ -98,7 +98,8 @@ void name_this_thread(const char* name) {
   if (describe != nullptr) describe(GetCurrentThread(), wide);
 }
 
-// Windows has no fork.
+// Windows has no fork, and only a forked child counts its threads.
+int threads_in_process() { return 0; }
 void call_in_forked_child(void (*)()) noexcept {}
 
 // Breadth first, as dlsym searches. GetProcAddress looks in one library alone.

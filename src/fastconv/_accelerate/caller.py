@@ -4,10 +4,10 @@ from collections.abc import Callable
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
-from .._cache import remember
-
 # By the identity of the program's code and the place in it. The entry keeps that code alive.
 _relays: dict[tuple[int, int], tuple[CodeType, CodeType]] = {}
+# A program has few lines that call the originals, unless it makes code as it runs.
+_MOST_RELAYS = 512
 _RELAY = (lambda function, args, kwargs: function(*args, **kwargs)).__code__
 
 
@@ -26,7 +26,9 @@ def call_from(
         relay = _RELAY.replace(
             co_filename=code.co_filename, co_name=code.co_name, co_firstlineno=frame.f_lineno or 1
         )
-        found = remember(_relays, key, (code, relay))
+        if len(_relays) >= _MOST_RELAYS:
+            _relays.clear()
+        found = _relays[key] = code, relay
     try:
         return FunctionType(found[1], frame.f_globals)(function, args, kwargs)
     except BaseException as error:

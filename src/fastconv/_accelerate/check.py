@@ -1,13 +1,12 @@
 """`check`: runs the original beside each call that is taken, and reports a broken promise."""
 
 import reprlib
-import sys
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from threading import get_ident
 from time import perf_counter_ns
 from typing import Any, NamedTuple
 
+from ..compat._shared.drop_in import warn
 from .tally import Tally
 
 # The threads that are running an original for a check. Originals call each other, and there every
@@ -43,7 +42,7 @@ def checked(call: Call, difference_from: Callable[[Any], str | None]) -> Any:
         message = (
             f"fastconv changed the answer of {call.tally.name}({', '.join(shown)}): {difference}"
         )
-        warnings.warn(message, RuntimeWarning, stacklevel=_level_of_the_program())
+        warn(message, RuntimeWarning)
     return result
 
 
@@ -56,10 +55,3 @@ def _show(value: Any) -> str:
     if getattr(value, "ndim", 0) and not isinstance(value, type):
         return f"<{value.dtype} of shape {tuple(value.shape)}>"
     return reprlib.repr(value)
-
-
-def _level_of_the_program() -> int:
-    frame, level = sys._getframe(1), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("fastconv."):
-        frame, level = frame.f_back, level + 1
-    return level

@@ -6,13 +6,23 @@ import platform
 from typing import Any
 
 import numpy as np
-from numpy import ndarray
 
 from .promises import same_bits
-from .stand_in import NOT_PLAIN, TOO_SMALL, Arguments, Keywords, Objection, Replacement
+from .stand_in import (
+    NOT_PLAIN,
+    PLAIN_ARRAYS,
+    TOO_SMALL,
+    Arguments,
+    Keywords,
+    Objection,
+    Replacement,
+)
 
 # An image filter needs no plan. Here the cheapest, three taps on one axis, ties with SciPy's.
 _LEAST_PIXELS = 1024
+# Of the last two axes. Found with `python -m bench never-slower` on a Zen 3, as is the next rule.
+_SMALLEST_PLANE = 16
+_SHORT_ROWS = "an image whose rows are too short to fill vectors"
 
 # SciPy leaves a sum that its integer result cannot hold to a cast in C. On x86 that wraps, as
 # fastconv does everywhere. On Arm it may saturate, differently for each dtype and compiler.
@@ -27,10 +37,17 @@ def image_filter(front: Any) -> Replacement:
 
 
 def _objection(args: Arguments, kwargs: Keywords) -> str | None:
-    image = args[0] if args else kwargs.get("input")
-    if type(image) is not ndarray:
+    image: Any = args[0] if args else kwargs.get("input")
+    if type(image) not in PLAIN_ARRAYS:
         return NOT_PLAIN
-    return TOO_SMALL if image.size < _LEAST_PIXELS else None
+    if image.size < _LEAST_PIXELS:
+        return TOO_SMALL
+    # A sweep gathers such images nearly element by element, and the margins of two axes with them.
+    if image.ndim > 2 and image.shape[-1] * image.shape[-2] < _SMALLEST_PLANE:
+        return _SHORT_ROWS
+    if (image.ndim > 3 or image.dtype.kind == "c") and image.strides[-1] != image.itemsize:
+        return _SHORT_ROWS
+    return None
 
 
 def _objection_to_overflow(front: Any) -> Objection:

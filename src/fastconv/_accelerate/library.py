@@ -3,19 +3,28 @@
 import importlib
 import os
 import threading
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from types import ModuleType
 from typing import NamedTuple, TypeAlias
 
-from .._runtime.import_hook import when_imported
+from _fastconv_hook import MODULES, when_imported
+
+from ..compat._shared.drop_in import warn
 
 Undo: TypeAlias = Callable[[], None]
 
 
 class Unsupported(RuntimeError):
     """A library cannot be switched. The message says why, and what would help."""
+
+    is_hopeless = True  # Whoever names this library in `accelerate` gets the error.
+
+
+class Changed(Unsupported):
+    """A module is not as the drop-ins know it. Its library's other modules may still be."""
+
+    is_hopeless = False
 
 
 @dataclass(slots=True)
@@ -43,6 +52,7 @@ class Library:
         self._awaited: set[str] = set()
         self._imported: dict[str, ModuleType] = {}
         self._undos: dict[str, Undo] = {}
+        self._said: set[str] = set()
         self._renew_lock()
         if hasattr(os, "register_at_fork"):
             # The thread that held the lock does not exist in the child.
@@ -50,10 +60,8 @@ class Library:
 
     def add(self, switch: object, request: Request, required: bool) -> None:
         """Turn a switch on. If the library refuses, raise if it is `required` and else warn."""
-        file = importlib.import_module(f"{__package__}.libraries.{self._name}")
-        self._install: Callable[[ModuleType, Setting], Undo] = file.install
         # This may wait for a thread that is importing the module, so it must not hold the lock.
-        for name in file.MODULES:
+        for name in MODULES[self._name]:
             if name not in self._awaited:
                 when_imported(name, self._on_import)
                 self._awaited.add(name)
@@ -87,13 +95,16 @@ class Library:
         for name, module in list(self._imported.items()):
             if name in self._undos:
                 continue
+            file = importlib.import_module(f"{__package__}.libraries.{self._name}")
             try:
-                self._undos[name] = self._install(module, self._setting)
+                self._undos[name] = file.install(module, self._setting)
             except Unsupported as refusal:
-                if required:
+                if required and refusal.is_hopeless:
                     raise
                 message = f"fastconv leaves {name} as it is: {refusal}"
-                warnings.warn(message, RuntimeWarning, stacklevel=4)
+                if message not in self._said:
+                    self._said.add(message)
+                    warn(message, RuntimeWarning)
 
     def _renew_lock(self) -> None:
         self._lock = threading.RLock()

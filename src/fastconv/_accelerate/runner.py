@@ -8,11 +8,12 @@ import os
 import pkgutil
 import runpy
 import sys
+import time
 from importlib.machinery import SourceFileLoader, SourcelessFileLoader
 from types import ModuleType, TracebackType
 from typing import Any, NoReturn
 
-from .switch import Switch, accelerate, report
+import _fastconv_hook as hook
 
 _USAGE_STATUS = 2  # The interpreter's own, also for a script that it cannot open.
 
@@ -33,10 +34,7 @@ def main(usage: str) -> None:
     if module is None and target.startswith("-"):
         _fail(f"unknown option {target}\n\n{usage}")
 
-    switch = accelerate(check="--check" in flags)
-    if flags:
-        # Registered first, so that it runs after the program's threads and exit handlers.
-        atexit.register(_print_report, switch, os.getpid())
+    _arrange_the_switch(flags)
     namespace = _new_main()
     try:
         if module is None:
@@ -50,6 +48,25 @@ def main(usage: str) -> None:
     except BaseException as error:
         _hide_own_frames(error.__traceback__)
         raise
+
+
+def _arrange_the_switch(flags: list[str]) -> None:
+    """The environment carries the switch, so that the program's workers have it too."""
+    if not hasattr(sys.modules["fastconv"], "__all__"):
+        # The package was left empty for the runner's sake. The next import loads it whole.
+        for name in [name for name in sys.modules if name.partition(".")[0] == "fastconv"]:
+            del sys.modules[name]
+    if os.environ.get(hook.VARIABLE, "").strip() in ("", "0"):
+        os.environ[hook.VARIABLE] = "1"
+    if "--check" in flags:
+        os.environ[hook.CHECK_VARIABLE] = "1"
+    if flags:
+        import tempfile
+
+        folder = os.environ[hook.LEDGER_VARIABLE] = tempfile.mkdtemp(prefix="fastconv-")
+        # Registered first, so that it runs after the program's threads and exit handlers.
+        atexit.register(_print_report, folder, os.getpid(), time.perf_counter())
+    hook.start(reports=bool(flags))
 
 
 def _new_main() -> dict[str, Any]:
@@ -109,9 +126,18 @@ def _hide_own_frames(trace: TracebackType | None) -> None:
     sys.excepthook = show
 
 
-def _print_report(switch: Switch, process: int) -> None:
-    if os.getpid() == process:  # A forked child inherits the exit handlers.
-        print(report(switch), file=sys.__stderr__)
+def _print_report(folder: str, process: int, start: float) -> None:
+    if os.getpid() != process:  # A forked child inherits the exit handlers.
+        return
+    seconds = time.perf_counter() - start
+    import shutil
+
+    from fastconv._accelerate.report import report
+
+    try:
+        print(report(folder, seconds), file=sys.__stderr__)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _fail(message: str) -> NoReturn:

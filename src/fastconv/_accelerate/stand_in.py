@@ -2,12 +2,11 @@
 
 import functools
 import inspect
-import pkgutil
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from threading import get_ident
 from time import perf_counter_ns
-from types import MethodType, ModuleType
+from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,9 +15,10 @@ from ..compat._shared.drop_in import Declined, Ready, Rules, front_of
 from .caller import call_from
 from .check import Call, checked, paused_threads
 from .errors import ARGUMENT_ERRORS, is_about_arguments
-from .library import Setting, Undo
+from .library import Changed, Setting, Undo
 from .promises import Promise, difference_in_form
 from .tally import tally_of
+from .workers import wants_one_thread
 
 Function: TypeAlias = Callable[..., Any]
 Arguments: TypeAlias = tuple[Any, ...]
@@ -30,14 +30,14 @@ TOO_SMALL = "too small to gain"
 NOT_PLAIN = "an operand that is not a plain NumPy array"
 OVERRIDDEN = "an operand that has its own version of the function"
 
-_RULES = {"auto": Rules(corrects=False), "direct": Rules(corrects=False, plain=True)}
+# These types hold nothing but their elements, which is all that the originals take of them.
+PLAIN_ARRAYS = (np.ndarray, np.memmap)
 
-# These are copied, since a __getattr__ would slow down every call. ndarray's __array_function__
-# looks for _implementation.
-_COPIED = (
-    *functools.WRAPPER_ASSIGNMENTS,
-    *("__code__", "__defaults__", "__kwdefaults__", "_implementation"),
-)
+_RULES = {
+    (algorithm, one_thread): Rules(False, algorithm == "direct", int(one_thread))
+    for algorithm in ("auto", "direct")
+    for one_thread in (False, True)
+}
 
 
 class Replacement(NamedTuple):
@@ -46,117 +46,111 @@ class Replacement(NamedTuple):
     drop_in: Any  # named as the function is
     objection: Objection
     promise: Promise
+    override: Callable[[Arguments, Keywords], Any] | None = None  # makes an OVERRIDDEN call
 
 
-class StandIn:
-    """Takes a function's place in its module, and passes for it.
+def original_of(module: ModuleType, drop_in: Any) -> Function:
+    """The module's namesake of a drop-in. Raises Changed unless it takes the same arguments."""
+    name = drop_in.__name__
+    original: Any = vars(module).get(name, module)
+    if getattr(original, "_fastconv_stand_in", False) is original:
+        original = vars(original)["__wrapped__"]  # Another patch has put an old stand-in back.
+    try:
+        theirs, ours = _parameters(original), _parameters(drop_in)
+    except (TypeError, ValueError):
+        raise Changed(f"it has no function {name}") from None
+    # An older release lacks keywords that came later.
+    if theirs != [own for own in ours if own in theirs or own[1] != inspect.Parameter.KEYWORD_ONLY]:
+        raise Changed(f"{name} has other parameters or defaults than fastconv knows")
+    function: Function = original
+    return function
 
-    It is an object so that it can equal the original: libraries of units and of other arrays keep
-    tables by function, which they may have filled before or after the switch. It may outlive the
-    switch under a name of the program's, and then only calls the original.
+
+def _parameters(function: Any) -> list[tuple[str, int, str]]:
+    found = inspect.signature(function).parameters.values()
+    return [(each.name, each.kind, repr(each.default)) for each in found]
+
+
+def switched(path: str, original: Function, replacement: Replacement, setting: Setting) -> Function:
+    """A function that runs on fastconv what it can, and counts its calls under `path`.
+
+    It may outlive the switch under a name of the program's, and then only calls the original.
     """
+    front, objection, tally = front_of(replacement.drop_in), replacement.objection, tally_of(path)
+    signature = inspect.signature(replacement.drop_in)
+    newer = signature.parameters.keys() - inspect.signature(original).parameters.keys()
 
-    # Slots are not in __dict__, which holds what the original's does.
-    __slots__ = ("__dict__", "_front", "_objection", "_path", "_replacement", "_setting", "_tally")
-    __wrapped__: Function
-
-    def __init__(self, module: ModuleType, replacement: Replacement, setting: Setting) -> None:
-        name = replacement.drop_in.__name__
-        original = getattr(module, name)
-        if isinstance(original, StandIn):  # Another patch has put an old one back.
-            original = original.__wrapped__
-        functools.update_wrapper(self, original, _COPIED)
-        self._path = f"{module.__name__}:{name}"
-        self._replacement = replacement
-        self._front = front_of(replacement.drop_in)
-        self._objection = replacement.objection
-        self._setting = setting
-        self._tally = tally_of(f"{module.__name__}.{name}")
-
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        algorithm = self._setting.algorithm
+    def stand_in(*args: Any, **kwargs: Any) -> Any:
+        algorithm = setting.algorithm
         if algorithm is None or (paused_threads and get_ident() in paused_threads):
-            return call_from(sys._getframe().f_back, self.__wrapped__, args, kwargs)
-        reason = self._objection(args, kwargs)
+            return call_from(sys._getframe().f_back, original, args, kwargs)
+        reason = objection(args, kwargs)
+        if reason is None and newer and not newer.isdisjoint(kwargs):
+            reason = "an argument that this release of the library lacks"
         if reason is None:
             start = perf_counter_ns()
+            rules = _RULES[algorithm, wants_one_thread()]
             try:
-                ready = self._front(_RULES[algorithm], *args, **kwargs)
+                ready = front(rules, *args, **kwargs)
             except Declined as declined:
                 reason = str(declined)
             except ARGUMENT_ERRORS as error:
-                checks = functools.partial(self._front, _RULES[algorithm], *args, **kwargs)
-                if not is_about_arguments(error, checks):
+                if not is_about_arguments(error, functools.partial(front, rules, *args, **kwargs)):
                     raise
                 # The original has the last word on what is an error, and on its wording.
                 reason = f"arguments that fastconv refuses with {type(error).__name__}"
             else:
-                if self._setting.checks:
-                    return self._run_beside_original(ready, perf_counter_ns() - start, args, kwargs)
+                if setting.checks:
+                    call = Call(tally, original, args, kwargs)
+                    return _run_beside_original(call, replacement, ready, perf_counter_ns() - start)
                 result = ready()
-                self._tally.take(perf_counter_ns() - start)
+                tally.take(perf_counter_ns() - start)
                 return result
-        next(self._tally.reasons[reason])  # Tally.decline, without the call.
-        if reason is OVERRIDDEN:
-            return self.call_override(args, kwargs)
-        return call_from(sys._getframe().f_back, self.__wrapped__, args, kwargs)
+        tally.decline(reason)
+        if reason is OVERRIDDEN and replacement.override:
+            return replacement.override(args, kwargs)
+        return call_from(sys._getframe().f_back, original, args, kwargs)
 
-    def _run_beside_original(
-        self, ready: Ready, spent: int, args: Arguments, kwargs: Keywords
-    ) -> Any:
-        bound = inspect.signature(self._replacement.drop_in).bind(*args, **kwargs)
-        bound.apply_defaults()
-        output = bound.arguments.get("output")
-        # It may be the input too, so the original must find it as it was.
-        saved = output.copy() if isinstance(output, np.ndarray) else None
-        start = perf_counter_ns()
-        with np.errstate(all="ignore"):  # The original gives the warnings.
-            ours = ready()
-        self._tally.take(spent + perf_counter_ns() - start)
-        if isinstance(output, np.ndarray):
-            ours, output[...] = output.copy(), saved
-
-        def difference_from(theirs: Any) -> str | None:
-            with np.errstate(all="ignore"):
-                form = difference_in_form(ours, theirs) if saved is None else None
-                return form or self._replacement.promise(ours, theirs, bound.arguments)
-
-        return checked(Call(self._tally, self.__wrapped__, args, kwargs), difference_from)
-
-    def call_override(self, args: Arguments, kwargs: Keywords) -> Any:
-        """Make a call that an operand has asked to handle itself."""
-        return self.__wrapped__(*args, **kwargs)
-
-    @property
-    def __signature__(self) -> inspect.Signature:
-        return inspect.signature(self.__wrapped__)
-
-    def __get__(self, instance: object, owner: type | None = None) -> Function:
-        return self if instance is None else MethodType(self, instance)
-
-    def __eq__(self, other: object) -> bool:
-        return self.__wrapped__ is (other.__wrapped__ if isinstance(other, StandIn) else other)
-
-    def __hash__(self) -> int:
-        return hash(self.__wrapped__)
-
-    def __repr__(self) -> str:
-        return repr(self.__wrapped__)
-
-    def __reduce__(self) -> tuple[Function, tuple[str]]:
-        # The pickle names the library's function, so loading it needs no fastconv.
-        return pkgutil.resolve_name, (self._path,)
+    return stand_in
 
 
-def put_in_place(module: ModuleType, stand_ins: Iterable[StandIn]) -> Undo:
-    """Replace each stand-in's namesake in `module`."""
-    by_name = {stand_in._path.partition(":")[2]: stand_in for stand_in in stand_ins}
-    vars(module).update(by_name)
+def code_of_stand_ins() -> Any:
+    """The code object that all of them run."""
+    return next(filter(inspect.iscode, switched.__code__.co_consts))
+
+
+def _run_beside_original(call: Call, replacement: Replacement, ready: Ready, spent: int) -> Any:
+    bound = inspect.signature(replacement.drop_in).bind(*call.args, **call.kwargs)
+    bound.apply_defaults()
+    output = bound.arguments.get("output")
+    # It may be the input too, so the original must find it as it was.
+    saved = np.array(output) if isinstance(output, np.ndarray) else None
+    start = perf_counter_ns()
+    with np.errstate(all="ignore"):  # The original gives the warnings.
+        ours = ready()
+    call.tally.take(spent + perf_counter_ns() - start)
+    if isinstance(output, np.ndarray):
+        ours, output[...] = np.array(output), saved
+
+    def difference_from(theirs: Any) -> str | None:
+        theirs = np.asarray(output if saved is not None else theirs)
+        with np.errstate(all="ignore"):
+            form = difference_in_form(ours, theirs) if saved is None else None
+            return form or replacement.promise(ours, theirs, bound.arguments)
+
+    return checked(call, difference_from)
+
+
+def put_in_place(module: ModuleType, stand_ins: Mapping[str, Any]) -> Undo:
+    """Replace the module's functions of these names."""
+    for stand_in in stand_ins.values():
+        stand_in._fastconv_stand_in = stand_in  # A wrapper that copies this does not pass for it.
+    vars(module).update(stand_ins)
 
     def undo() -> None:
-        for name, stand_in in by_name.items():
+        for name, stand_in in stand_ins.items():
             # What someone else has put there since is theirs to remove.
-            if vars(module).get(name) is stand_in:
+            if vars(module).get(name, module) is stand_in:
                 setattr(module, name, stand_in.__wrapped__)
 
     return undo

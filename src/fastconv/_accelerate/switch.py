@@ -2,12 +2,13 @@
 
 from collections import Counter
 
+from _fastconv_hook import MODULES
+
 from .._problem.arguments import choice, plain
 from . import tally
-from .libraries import NAMES
 from .library import Library, Request
 
-_LIBRARIES = {name: Library(name) for name in NAMES}
+_LIBRARIES = {name: Library(name) for name in MODULES}
 
 
 class Switch:
@@ -93,20 +94,23 @@ def accelerate(*libraries: str, algorithm: str = "auto", check: bool = False) ->
         >>> switch.taken
         Counter({'numpy.convolve': 1})
     """
-    named = tuple(dict.fromkeys(choice(plain(name), "library", NAMES) for name in libraries))
+    named = tuple(
+        dict.fromkeys(choice(plain(name), "library", tuple(MODULES)) for name in libraries)
+    )
     algorithm = choice(plain(algorithm), "algorithm", ("auto", "direct"))
     if not isinstance(plain(check), bool):
         raise TypeError(f"check must be True or False, got {check!r}")
-    switch = Switch(named or NAMES)
+    return turn_on(named, algorithm, bool(check), required=bool(named))
+
+
+def turn_on(libraries: tuple[str, ...], algorithm: str, check: bool, required: bool) -> Switch:
+    """`accelerate`, for arguments that have been checked."""
+    libraries = libraries or tuple(MODULES)
+    switch = Switch(libraries)
     try:
-        for name in named or NAMES:
-            _LIBRARIES[name].add(switch, Request(algorithm, bool(check)), required=bool(named))
+        for name in libraries:
+            _LIBRARIES[name].add(switch, Request(algorithm, check), required)
     except BaseException:
         switch.undo()
         raise
     return switch
-
-
-def report(switch: Switch) -> str:
-    """The counts, the time and the reasons for declining, as a table."""
-    return tally.report(switch._reading())

@@ -5,10 +5,13 @@ is no lock to pay for or for a fork to find held.
 """
 
 import operator
+import os
 from collections import Counter, defaultdict
 from itertools import count
 from threading import get_ident
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import _fastconv_hook as hook
 
 
 class Tally:
@@ -31,16 +34,24 @@ class Tally:
         thread = get_ident()
         self.taken[thread] += 1
         self.nanoseconds[thread] += nanoseconds
+        if hook.ledger_folder:
+            _enter(("taken", self.name), 1)
+            _enter(("nanoseconds", self.name), nanoseconds)
 
     def compare(self, original_nanoseconds: int, agrees: bool) -> None:
         """Note what the original made of a call that was taken."""
         thread = get_ident()
         self.original_nanoseconds[thread] += original_nanoseconds
         self.mismatched[thread] += not agrees
+        if hook.ledger_folder:
+            _enter(("original_nanoseconds", self.name), original_nanoseconds)
+            _enter(("mismatched", self.name), not agrees)
 
     def decline(self, reason: str) -> None:
         """Count a call that went to the original. Reasons are few: none may hold a shape."""
         next(self.reasons[reason])
+        if hook.ledger_folder:
+            _enter(("reasons", self.name, reason), 1)
 
 
 class Reading(NamedTuple):
@@ -64,6 +75,17 @@ class Reading(NamedTuple):
 
 
 _tallies: dict[str, Tally] = {}
+_ledger: Any = None
+
+
+def _enter(key: tuple[str, ...], amount: int) -> None:
+    """Add to a field of the runner's Reading, from one of the program's workers."""
+    global _ledger
+    if _ledger is None or _ledger.process != os.getpid():
+        from .ledger import Ledger
+
+        _ledger = Ledger(hook.ledger_folder or "")
+    _ledger.add(key, amount)
 
 
 def tally_of(name: str) -> Tally:
@@ -82,26 +104,3 @@ def read(libraries: tuple[str, ...]) -> Reading:
                 # Only its text, "count(7)", shows a count's value without advancing it.
                 reading.reasons[name, reason] = int(repr(calls)[len("count(") : -1])
     return reading
-
-
-def report(reading: Reading) -> str:
-    """A table of the calls, with the reasons for declining under each function."""
-    declined = reading.declined
-    names = sorted({*reading.taken, *declined})
-    if not names:
-        return "fastconv: the program called no function that the switch covers"
-    width = max(map(len, names))
-    is_checked = bool(reading.original_nanoseconds)
-    lines = [f"{'fastconv':{width}}     taken   seconds  declined"]
-    lines[0] += "  original  mismatched" if is_checked else ""
-    for name in names:
-        seconds = reading.nanoseconds[name] / 1e9
-        lines.append(f"{name:{width}} {reading.taken[name]:9} {seconds:9.3f} {declined[name]:9}")
-        if is_checked:
-            lines[-1] += (
-                f" {reading.original_nanoseconds[name] / 1e9:9.3f} {reading.mismatched[name]:11}"
-            )
-        for (owner, reason), calls in reading.reasons.most_common():
-            if owner == name:
-                lines.append(f"    {calls} declined: {reason}")
-    return "\n".join(lines)

@@ -3,9 +3,10 @@
 import operator
 from types import ModuleType
 
+from _fastconv_hook import when_imported
+
 from .. import _fastconv
 from .._version import __version__
-from .import_hook import when_imported
 
 
 def _register(threadpoolctl: ModuleType) -> None:

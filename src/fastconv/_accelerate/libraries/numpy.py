@@ -1,10 +1,13 @@
 """`numpy.convolve` and `numpy.correlate`."""
 
 import copyreg
-from types import ModuleType
+import functools
+import inspect
+import pkgutil
+from types import MethodType, ModuleType
 from typing import Any
 
-from numpy import ndarray
+from numpy import count_nonzero, dtype, ndarray
 
 from ...compat import numpy as front
 from ...compat._shared.drop_in import front_of
@@ -13,16 +16,17 @@ from ..promises import same_sums
 from ..stand_in import (
     NOT_PLAIN,
     OVERRIDDEN,
+    PLAIN_ARRAYS,
     TOO_SMALL,
     Arguments,
+    Function,
     Keywords,
     Objection,
     Replacement,
-    StandIn,
+    original_of,
     put_in_place,
+    switched,
 )
-
-MODULES = ("numpy",)
 
 # The first call with new shapes spends about 0.3 ms on its plan, and a program's lengths may never
 # repeat. So a call is taken only if NumPy would need about 0.1 ms for it, on a Zen 5.
@@ -33,23 +37,25 @@ _UNROLLED_TAPS = 11
 _WORK_OF_A_CALL = 100
 # BLAS reads memory as fast as the core does, so a few long sums leave nothing to gain.
 LEAST_RESULTS = 16
+# On a Zen 3 the core sums this many bools while NumPy looks at one, and converting a result costs
+# as much as NumPy's looking at that many.
+_BOOL_PRODUCTS_IN_ONE = 8
+_BOOL_PRODUCTS_A_RESULT = 8
+_BOOL_SAMPLES = 512
+_BOOL = dtype(bool)
 
-_SEQUENCES = (ndarray, list, tuple)
+# ndarray's __array_function__ looks for _implementation.
+_COPIED = (*functools.WRAPPER_ASSIGNMENTS, "__code__", "__defaults__", "_implementation")
+_SEQUENCES = (*PLAIN_ARRAYS, list, tuple)
 _NO_OVERRIDE = ndarray.__array_function__
 
 
 def install(module: ModuleType, setting: Setting) -> Undo:
-    stand_ins = [
-        _Dispatching(
-            module,
-            Replacement(
-                function, _objection(default), same_sums(front_of(function), lambda _: False)
-            ),
-            setting,
-        )
+    stand_ins = {
+        function.__name__: _Dispatching(module, function, _objection(default), setting)
         for function, default in ((front.convolve, "full"), (front.correlate, "valid"))
-    ]
-    restore_pickling = _keep_picklable(stand_ins)
+    }
+    restore_pickling = _keep_picklable(list(stand_ins.values()))
     restore_functions = put_in_place(module, stand_ins)
 
     def undo() -> None:
@@ -85,22 +91,70 @@ def _objection(default_mode: str) -> Objection:
         mode = args[2] if len(args) > 2 else kwargs.get("mode", default_mode)
         if type(mode) is str and mode == "valid":
             results -= taps - 1
-        return TOO_SMALL if results < LEAST_RESULTS or results * work < _LEAST_WORK else None
+        if results < LEAST_RESULTS or results * work < _LEAST_WORK:
+            return TOO_SMALL
+        return objection_to_masks(a, v)
 
     return objection
 
 
-class _Dispatching(StandIn):
-    """Follows NumPy's `__array_function__` protocol in its own name.
+def objection_to_masks(a: Any, v: Any) -> str | None:
+    """NumPy ends a sum of bools at its first true product, which in dense masks comes early."""
+    if (
+        getattr(a, "dtype", None) is not _BOOL
+        or getattr(v, "dtype", None) is not _BOOL
+        or a.ndim != 1
+    ):
+        return None
+    first, second = a[:: a.size // _BOOL_SAMPLES | 1], v[:: v.size // _BOOL_SAMPLES | 1]
+    true_products = count_nonzero(first) / first.size * count_nonzero(second) / second.size
+    products = min(a.size, v.size) / _BOOL_PRODUCTS_IN_ONE + _BOOL_PRODUCTS_A_RESULT
+    return "masks that are mostly true" if true_products * products > 1 else None
 
-    The original would name itself, and fail an override that asks `func is np.convolve`.
+
+class _Dispatching:
+    """Takes a function's place, and passes for it.
+
+    Like the original it is an object, and so can equal it: libraries of units and of other arrays
+    keep tables by function, which they may have filled before or after the switch.
     """
 
     # Like the original, it takes no weak references. Numba's table of functions would otherwise
-    # look for it under a different key.
-    __slots__ = ()
+    # look for it under a different key. With __call__ in a slot, a call enters no frame here.
+    __slots__ = ("__call__", "__dict__")
+    __wrapped__: Function
 
-    def call_override(self, args: Arguments, kwargs: Keywords) -> Any:
+    def __init__(
+        self, module: ModuleType, drop_in: Any, objection: Objection, setting: Setting
+    ) -> None:
+        original = original_of(module, drop_in)
+        promise = same_sums(front_of(drop_in), lambda _: False)
+        replacement = Replacement(drop_in, objection, promise, self._call_override)
+        self.__call__ = switched(f"numpy.{drop_in.__name__}", original, replacement, setting)
+        functools.update_wrapper(self, original, _COPIED)
+
+    @property
+    def __signature__(self) -> inspect.Signature:
+        return inspect.signature(self.__wrapped__)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __eq__(self, other: object) -> bool:
+        return self.__wrapped__ is (other.__wrapped__ if isinstance(other, _Dispatching) else other)
+
+    def __hash__(self) -> int:
+        return hash(self.__wrapped__)
+
+    def __repr__(self) -> str:
+        return repr(self.__wrapped__)
+
+    def __reduce__(self) -> tuple[Function, tuple[str]]:
+        # The pickle names the library's function, so loading it needs no fastconv.
+        return pkgutil.resolve_name, (f"numpy:{self.__wrapped__.__name__}",)
+
+    def _call_override(self, args: Arguments, kwargs: Keywords) -> Any:
+        """Follow `__array_function__` in its own name, as overrides ask `func is np.convolve`."""
         a, v = _operands(args, kwargs)
         # Each type is asked once, from left to right, but a subclass before its base.
         order = (a,) if type(a) is type(v) else (v, a) if isinstance(v, type(a)) else (a, v)

@@ -5,29 +5,26 @@ them look, and where a declined call finds the other originals that it is built 
 """
 
 import importlib
+import math
 import sys
 from types import ModuleType
 from typing import Any
 
-from numpy import ndarray
-
 from ..._types import Array
 from ...compat._shared.drop_in import front_of
+from ..functions import replace_functions
 from ..image_filters import image_filter
 from ..library import Setting, Undo
 from ..promises import same_sums
 from ..stand_in import (
     NOT_PLAIN,
+    PLAIN_ARRAYS,
     TOO_SMALL,
     Arguments,
     Keywords,
     Replacement,
-    StandIn,
-    put_in_place,
 )
-from .numpy import LEAST_RESULTS
-
-MODULES = ("scipy.signal", "scipy.ndimage")
+from .numpy import LEAST_RESULTS, objection_to_masks
 
 # The first call with new shapes spends about 0.3 ms on its plan, and a program's shapes may never
 # repeat. So a convolution is taken only if SciPy would need about 0.1 ms for it, on a Zen 5.
@@ -36,15 +33,10 @@ _LEAST_PRODUCTS = 25_000
 _LEAST_PRODUCTS_ON_ONE_AXIS = 500_000
 
 # The core transforms a kernel in chunks that fit its cache, and SciPy all at once. In float64 on
-# two Zen 5 cores SciPy is ahead from about this many taps, and on one axis from ten times as many.
+# two Zen 5 cores SciPy is ahead from about this many taps on two axes. Other ranks have a factor.
 _MOST_FFT_TAPS = {"full": 100_000, "same": 200_000, "valid": 1_000_000}
+_MOST_FFT_TAPS_BY_RANK = {1: 10, 2: 1}
 _HUGE_KERNEL = "a kernel so large that one whole FFT is faster"
-
-
-class _PlainFunction(StandIn):
-    """Takes weak references, as SciPy's functions do."""
-
-    __slots__ = ("__weakref__",)
 
 
 def install(module: ModuleType, setting: Setting) -> Undo:
@@ -55,7 +47,7 @@ def install(module: ModuleType, setting: Setting) -> Undo:
         else _signal_function(front, setting)
         for front in (getattr(fronts, name) for name in fronts.__all__)
     ]
-    return put_in_place(module, [_PlainFunction(module, one, setting) for one in replacements])
+    return replace_functions(module, replacements, setting)
 
 
 def _signal_function(front: Any, setting: Setting) -> Replacement:
@@ -67,10 +59,10 @@ def _signal_function(front: Any, setting: Setting) -> Replacement:
             first, second = args[0], args[1]
         except IndexError:
             first, second = args[0] if args else kwargs.get("in1"), kwargs.get("in2")
-        if type(first) is not ndarray or type(second) is not ndarray:
+        if type(first) not in PLAIN_ARRAYS or type(second) not in PLAIN_ARRAYS:
             return _objection_to_lists(first, second)
         products = first.size * second.size
-        if products < _LEAST_PRODUCTS:
+        if products < _LEAST_PRODUCTS or first.size == 1 or second.size == 1:
             return TOO_SMALL
         if first.ndim == 1 and products < _LEAST_PRODUCTS_ON_ONE_AXIS:
             return TOO_SMALL
@@ -81,6 +73,14 @@ def _signal_function(front: Any, setting: Setting) -> Replacement:
         few_results = mode == "valid" and abs(first.size - second.size) + 1 < LEAST_RESULTS
         if few_results and first.ndim == 1 and method != "fft":  # SciPy gives these to NumPy.
             return TOO_SMALL
+        if mode == "valid" and first.ndim > 1 and method == "direct":
+            results = math.prod(
+                abs(n - m) + 1 for n, m in zip(first.shape, second.shape, strict=False)
+            )
+            if results * min(first.size, second.size) < 2 * _LEAST_PRODUCTS:
+                return TOO_SMALL
+        if reason := objection_to_masks(first, second):
+            return reason
         allows_fft = method == "fft" or method == setting.algorithm == "auto"
         return _HUGE_KERNEL if allows_fft and _is_huge(first, second, mode) else None
 
@@ -94,10 +94,10 @@ def _signal_function(front: Any, setting: Setting) -> Replacement:
     return Replacement(front, objection, same_sums(front_of(front), may_transform))
 
 
-def _objection_to_lists(first: object, second: object) -> str | None:
+def _objection_to_lists(first: Any, second: Any) -> str | None:
     """A kernel may be a list. If the data is one, converting it would take most of the time."""
-    data, kernel = (first, second) if type(first) is ndarray else (second, first)
-    if type(data) is not ndarray or not isinstance(kernel, (list, tuple)):
+    data, kernel = (first, second) if type(first) in PLAIN_ARRAYS else (second, first)
+    if type(data) not in PLAIN_ARRAYS or not isinstance(kernel, (list, tuple)):
         return NOT_PLAIN
     least = _LEAST_PRODUCTS_ON_ONE_AXIS if data.ndim == 1 else _LEAST_PRODUCTS
     return TOO_SMALL if data.size * len(kernel) < least else None
@@ -107,4 +107,4 @@ def _is_huge(first: Array, second: Array, mode: str) -> bool:
     taps = min(first.size, second.size)
     if mode == "valid":  # Few results need few of the chunks.
         taps = min(taps, abs(first.size - second.size))
-    return taps > _MOST_FFT_TAPS.get(mode, taps) * (10 if first.ndim == 1 else 1)
+    return taps > _MOST_FFT_TAPS.get(mode, taps) * _MOST_FFT_TAPS_BY_RANK.get(first.ndim, 1 / 3)

@@ -6,18 +6,16 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from ..library import Setting, Undo, Unsupported
-from ..stand_in import StandIn
-
-MODULES = ("torch",)
+from ..stand_in import code_of_stand_ins
 
 _HOOKS = (
     "library.get_kernel",
-    "Tensor.const_data_ptr",
     "_C._select_conv_backend",
     "_C._conv_determine_backend_memory_format",
     "_C._get_mkldnn_enabled",
     "_C._get_fp32_precision_getter",
     "_C._is_tracing",
+    "_C._dynamo.guards._empty_strided_cpu",
     "_C._dynamo.eval_frame.set_code_exec_strategy",
     "_C._dynamo.eval_frame._FrameExecStrategy",
     "_C._dynamo.eval_frame._FrameAction",
@@ -35,12 +33,12 @@ def install(torch: ModuleType, setting: Setting) -> Undo:
         except AttributeError:
             raise Unsupported(
                 f"PyTorch {torch.__version__} lacks torch.{hook}, which the switch needs: "
-                "use PyTorch 2.13 or later"
+                "use PyTorch 2.9 or later"
             ) from None
     from ..pytorch import kernels
 
     # Dynamo compiles NumPy code too, and would spend seconds on a switched SciPy function's.
-    _hide_from_dynamo(torch, StandIn.__call__.__code__)
+    _hide_from_dynamo(torch, code_of_stand_ins())
     library = torch.library.Library("aten", "IMPL")
     keys = torch.DispatchKeySet(torch.DispatchKey.CPU)
     for make in (kernels.convolution, kernels.convolution_backward):

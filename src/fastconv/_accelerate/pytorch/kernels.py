@@ -1,19 +1,20 @@
 """The CPU kernels that PyTorch's dispatcher calls. They lie below autograd, autocast and vmap.
 
 Every layer of a network passes through here, so a planned call enters few other functions.
-Addresses come from `const_data_ptr`, since `data_ptr` would copy a tensor that is copy-on-write.
 """
 
 from collections.abc import Callable, Hashable
 from functools import partial
+from marshal import dumps
 from time import perf_counter_ns
 from typing import Any, NamedTuple, TypeAlias
 
 import torch
 from torch import Tensor, get_num_threads
 from torch._C import _get_fp32_precision_getter, _get_mkldnn_enabled, _is_tracing
+from torch._C._dynamo.guards import _empty_strided_cpu
 
-from ..._cache import remember
+from ..._cache import plans, remember
 from ..._fastconv import settings_revision
 from ...compat._shared.drop_in import Declined
 from ..check import Call, checked
@@ -24,9 +25,8 @@ from .promise import backward_difference, forward_difference
 from .stock import Geometry
 
 Kernel: TypeAlias = Callable[..., Any]
-# The passes for the input's gradient and the weight's, or the one of a forward call, or else the
-# reason for declining.
-_Plan: TypeAlias = tuple[Step | None, ...] | str
+# One pass, or the reason for declining.
+_Plan: TypeAlias = Step | str
 
 _PLAIN = frozenset((Tensor, torch.nn.Parameter))
 _HALF_TYPES = frozenset((torch.float16, torch.bfloat16))
@@ -34,7 +34,8 @@ _SUBCLASS = "a tensor subclass"
 # The tracer would record the allocation of the result, and not how it is filled.
 _TRACING = "torch.jit.trace"
 
-_plans: dict[Hashable, _Plan] = {}
+# `data_ptr` would copy a tensor that is copy-on-write, but older releases have no other.
+_address: Callable[[Tensor], int] = getattr(Tensor, "const_data_ptr", Tensor.data_ptr)
 
 
 def convolution(setting: Setting, original: Kernel) -> Kernel:
@@ -53,19 +54,17 @@ def convolution(setting: Setting, original: Kernel) -> Kernel:
         else:
             extra = None if bias is None else (bias.shape, bias.dtype)
             key = _key(data, w, geometry, setting.algorithm, extra)
-            plan = _plans.get(key) or _remember(
+            plan = plans.get(key) or _remember(
                 key, _plan_forward, _Call(original, (data, w, bias, *geometry), setting)
             )
         if type(plan) is not str:
-            (step,) = plan
-            result = data.new_empty_strided(step.shape, step.strides)
+            step = plan
+            result = _empty_strided_cpu(step.shape, step.strides, data.dtype)
             summed = None if bias is None else _summable(bias)
-            address = 0 if summed is None else summed.const_data_ptr()
+            address = 0 if summed is None else _address(summed)
             x, y = (result, data) if geometry[3] else (data, result)
             if address or summed is None:
-                plan = _run(
-                    step, x.const_data_ptr(), w.const_data_ptr(), y.const_data_ptr(), address
-                )
+                plan = _run(step, _address(x), _address(w), _address(y), address)
             else:  # The core would take the address 0 to mean that there is no bias.
                 plan = "a bias that has no memory"
             if plan is None:
@@ -94,25 +93,29 @@ def convolution_backward(setting: Setting, original: Kernel) -> Kernel:
         elif _is_tracing():
             plan = _TRACING
         else:
-            extra = gradient.shape, gradient.stride(), gradient.dtype, wanted[0], wanted[1]
+            extra = gradient.shape, gradient.stride(), gradient.dtype
             key = _key(data, w, geometry, setting.algorithm, extra)
-            plan = _plans.get(key) or _remember(
-                key,
-                _plan_backward,
-                _Call(original, (gradient, data, w, bias_sizes, *rest), setting),
-            )
+            call = _Call(original, (gradient, data, w, bias_sizes, *rest), setting)
+            # The input's gradient, and the weight's.
+            plan = [
+                (plans.get((key, position)) or _remember((key, position), make, call))
+                if wanted[position]
+                else None
+                for position, make in enumerate(_BACKWARD_PLANNERS)
+            ]
+            plan = next((step for step in plan if type(step) is str), plan)
         if type(plan) is not str:
             results: list[Tensor | None] = [None, None, None]
             steps, plan = plan, None
             for position, step in enumerate(steps):
                 if step is None or plan:
                     continue
-                result = results[position] = data.new_empty_strided(step.shape, step.strides)
+                result = results[position] = _empty_strided_cpu(
+                    step.shape, step.strides, data.dtype
+                )
                 x, filters = (data, result) if position else (result, w)
                 x, y = (gradient, x) if geometry[3] else (x, gradient)
-                plan = _run(
-                    step, x.const_data_ptr(), filters.const_data_ptr(), y.const_data_ptr(), 0
-                )
+                plan = _run(step, _address(x), _address(filters), _address(y), 0)
             if plan is None:
                 if wanted[2]:
                     results[2] = gradient.sum((0, *range(2, gradient.ndim)))
@@ -129,7 +132,6 @@ def convolution_backward(setting: Setting, original: Kernel) -> Kernel:
 
 
 def _key(data: Tensor, w: Tensor, geometry: Any, algorithm: str | None, extra: Any) -> Hashable:
-    stride, padding, dilation, transposed, output_padding, groups = geometry
     return (
         data.shape,
         data.stride(),
@@ -137,10 +139,10 @@ def _key(data: Tensor, w: Tensor, geometry: Any, algorithm: str | None, extra: A
         w.shape,
         w.stride(),
         w.dtype,
-        # The None keeps lists of different lengths apart.
-        (*stride, None, *padding, None, *dilation, None, *output_padding, transposed, groups),
+        dumps(geometry, 2),  # Lists cannot be hashed.
         extra,
-        _algorithm(algorithm),
+        algorithm,
+        _get_fp32_precision_getter("mkldnn", "conv"),
         get_num_threads(),
         _get_mkldnn_enabled(),  # It sways the strides of stock's results.
         settings_revision(),
@@ -183,24 +185,24 @@ class _Call(NamedTuple):
 
 def _remember(key: Hashable, make_plan: Callable[[_Call], _Plan], call: _Call) -> _Plan:
     try:
-        return remember(_plans, key, make_plan(call))
+        return remember(key, make_plan(call), size=2)  # Its key alone holds six shapes.
     except Declined as declined:
-        return remember(_plans, key, str(declined))
+        return remember(key, str(declined))
 
 
 def _plan_forward(call: _Call) -> _Plan:
     data, w, bias, *geometry = call.arguments
     layer = call.layer((data, w, bias), geometry)
-    return (layer.forward(call.original(*call.arguments) if layer.has_uncertain_strides else None),)
+    return layer.forward(call.original(*call.arguments) if layer.has_uncertain_strides else None)
 
 
-def _plan_backward(call: _Call) -> _Plan:
-    gradient, data, w, _, *geometry, wanted = call.arguments
+def _plan_backward(position: int, call: _Call) -> _Plan:
+    gradient, data, w, _, *geometry, _ = call.arguments
     layer = call.layer((data, w, None), geometry)
     if (gradient.shape, gradient.dtype) != (layer.output_shape, data.dtype):
         raise Declined("a gradient that does not fit the layer")
-    like = call.original(*call.arguments) if layer.has_uncertain_strides else (None, None)
-    return (
-        layer.input_gradient(gradient.stride(), like[0]) if wanted[0] else None,
-        layer.weight_gradient(gradient.stride(), like[1]) if wanted[1] else None,
-    )
+    like = call.original(*call.arguments)[position] if layer.has_uncertain_strides else None
+    return (layer.weight_gradient if position else layer.input_gradient)(gradient.stride(), like)
+
+
+_BACKWARD_PLANNERS = partial(_plan_backward, 0), partial(_plan_backward, 1)

@@ -9,11 +9,18 @@ import math
 import numpy as np
 
 from ..._inner import Array
-from .signals import Arrangement, Part, arrange, run
+from .drop_in import Declined
+from .signals import Arrangement, Part, Sums, arrange, run
 
 _FLOAT64 = np.dtype(np.float64)
 # Each huge tap costs a pass over the result, and this many about as much as SciPy's whole FFT.
 _MOST_HUGE_TAPS = 8
+
+
+def decline_non_finite(taps: Array) -> None:
+    """For the switch. Shielding results from such taps takes longer than the original does."""
+    if taps.dtype.kind in "fc" and np.count_nonzero(np.isfinite(taps)) < taps.size:
+        raise Declined("a kernel that is not finite")
 
 
 def run_inexact(arrangement: Arrangement, x: Array, w: Array, part: Part) -> Array:
@@ -50,7 +57,8 @@ def _with_non_finite_taps(arrangement: Arrangement, x: Array, w: Array, part: Pa
     _add_products(result, x, np.where(np.isinf(w) & ~np.isnan(w), w, 0), part)
     # There may be very many NaNs, so their reach is found by counting, not one by one.
     ones, nans = np.broadcast_to(1.0, x.shape), np.isnan(w)
-    reached = run(arrange(ones, nans, part, _FLOAT64, arrangement.is_fft), ones, nans, part) > 0.5
+    counts = Sums(_FLOAT64, arrangement.is_fft, arrangement.threads)
+    reached = run(arrange(ones, nans, part, counts), ones, nans, part) > 0.5
     result[reached] = complex(np.nan, np.nan) if result.dtype.kind == "c" else np.nan
     return result
 

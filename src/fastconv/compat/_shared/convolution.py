@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from ..._inner import Array, DType
+from ..._inner import Array
 from .awkward_taps import run_inexact
 from .drop_in import Ready
 from .operands import flipped
-from .signals import Arrangement, Part, arrange, run
+from .signals import Arrangement, Part, Sums, arrange, run
 
 _INT32, _INT64, _FLOAT64 = map(np.dtype, (np.int32, np.int64, np.float64))
 
@@ -21,13 +21,12 @@ EXACT_UNDER_FFT = 2**46
 _LEAST_SPLIT_TAPS = 2048
 
 
-def convolution(
-    first: Array, second: Array, part: Part, dtype: DType, fft: bool, correlate: bool
-) -> Ready:
+def convolution(first: Array, second: Array, part: Part, sums: Sums, correlate: bool) -> Ready:
     """A part of the full convolution or correlation of two arrays of one rank, neither empty.
 
-    Integers are exact and wrap. With `fft`, an FFT is used where it is cheaper.
+    Integers are exact and wrap.
     """
+    dtype, fft, threads = sums
     if correlate and second.dtype.kind == "c":
         second = second.conj()
     # The core correlates, so it takes the filter of a convolution backwards.
@@ -39,13 +38,15 @@ def convolution(
         w = np.flip(w, part.paired)
     fft = fft and w.size >= _LEAST_FFT_TAPS
     if dtype.kind in "fc":
-        return partial(run_inexact, arrange(x, w, part, dtype, fft), x, w, part)
+        return partial(run_inexact, arrange(x, w, part, Sums(dtype, fft, threads)), x, w, part)
     if fft and (w.size >= _LEAST_SPLIT_TAPS or _peak(x) * _peak(w) * w.size < EXACT_UNDER_FFT):
-        arrangement = arrange(x, w, part, _FLOAT64, True)
+        arrangement = arrange(x, w, part, Sums(_FLOAT64, True, threads))
         if arrangement.is_fft:
             return lambda: _integers_by_fft(arrangement, x, w, part).astype(dtype, copy=False)
     # Sums that wrap have the same low bits in any wider type, with or without a sign.
-    arrangement = arrange(x, w, part, _INT64 if dtype.itemsize == 8 else _INT32, False)
+    arrangement = arrange(
+        x, w, part, Sums(_INT64 if dtype.itemsize == 8 else _INT32, False, threads)
+    )
     return lambda: run(arrangement, x, w, part).astype(dtype, copy=False)
 
 

@@ -31,6 +31,7 @@ class Rules(NamedTuple):
     # A drop-in corrects the original's faults. The switch gives the original's answer, or declines.
     corrects: bool
     plain: bool = False  # whether it may take an FFT only where the caller names one
+    threads: int = 0  # the most that it may use, or 0 for the usual number
 
 
 DROP_IN = Rules(corrects=True)
@@ -69,10 +70,10 @@ def front_of(function: Any) -> Front:
 
 
 def warn(message: str, category: type[Warning]) -> None:
-    """Give a warning that names the line which called the drop-in."""
-    package, level = __name__.partition(".")[0], 2
-    while sys._getframe(level - 1).f_globals.get("__name__", "").partition(".")[0] == package:
-        level += 1
+    """Give a warning that names the line which called into fastconv."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").lstrip("_").startswith("fastconv"):
+        frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
 
 

@@ -13,7 +13,7 @@ _CODES = "?bBhHiIlLqQefdFD"
 def plain_array(value: object, codes: str = _CODES) -> Array:
     """An array of one of the dtypes with these character codes. Other array types are declined."""
     if type(value) is not np.ndarray:
-        if not isinstance(value, _PLAIN_DATA):
+        if type(value) is not np.memmap and not isinstance(value, _PLAIN_DATA):
             raise Declined(f"an array of type {type(value).__name__}")
         value = np.asarray(value)
     # The types of ml_dtypes reuse NumPy's codes, and are told by being user-defined.

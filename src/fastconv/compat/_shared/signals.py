@@ -4,19 +4,28 @@ NumPy's and SciPy's modes each name such a part. The full convolution is the sam
 swapped, so the smaller one is always the filter.
 """
 
-import functools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ... import get_num_threads
-from ..._inner import CONV, Array, Call, DType, Options, Shape, check, settings_revision
+from ..._inner import (
+    CONV,
+    Array,
+    Call,
+    DType,
+    Options,
+    Shape,
+    check,
+    plans,
+    remember,
+    settings_revision,
+)
 from .drop_in import Declined
 
 _MOST_SUMMED_AXES = 3
-# How many pairs of shapes are remembered. Each takes about 1 KiB, beside a plan that the package's
-# own cache also holds.
+# For how many pairs of shapes a front remembers a small fact, such as their Part.
 CACHED_SHAPES = 1024
 
 
@@ -28,28 +37,41 @@ class Part(NamedTuple):
     paired: Shape = ()  # axes that are not convolved: entry i of each operand gives entry i
 
 
+class Sums(NamedTuple):
+    """How a part is to be summed."""
+
+    dtype: DType
+    fft: bool  # whether by an FFT, where that is cheaper
+    threads: int  # or 0 for the usual number
+
+
 class Arrangement(NamedTuple):
     """How two operands of known shapes and dtypes are given to the core."""
 
     call: Call
     is_fft: bool
+    threads: int
     padded: bool
     crops: tuple[tuple[slice, ...], tuple[slice, ...]] | None  # to what the part needs of each
     order: Shape | None  # of the axes, if they must move: batch, groups, filters, summed
     shapes: tuple[Shape, Shape]  # of the operands as the core takes them
 
 
-def arrange(x: Array, w: Array, part: Part, dtype: DType, fft: bool) -> Arrangement:
-    """Plan sums in `dtype`. With `fft`, they take an FFT where that is cheaper."""
+def arrange(x: Array, w: Array, part: Part, sums: Sums) -> Arrangement:
+    """Plan the sums."""
     kinds = x.dtype.kind == "c", w.dtype.kind == "c"
-    return _arrangement(
-        x.shape, w.shape, kinds, part, dtype, fft, get_num_threads(), settings_revision()
+    threads = sums.threads or get_num_threads()
+    # A plan made under other settings is out of date.
+    key = x.shape, w.shape, kinds, part, sums, threads, settings_revision()
+    found: Arrangement | None = plans.get(key)
+    return found or remember(
+        key, _arrangement(x.shape, w.shape, kinds, part, sums._replace(threads=threads))
     )
 
 
 def run(arrangement: Arrangement, x: Array, w: Array, part: Part) -> Array:
     """The part of the convolution of `x` with `w` backwards, in an array that owns its memory."""
-    call, _, _, crops, order, (x_shape, w_shape) = arrangement
+    call, _, _, _, crops, order, (x_shape, w_shape) = arrangement
     result = np.empty(part.shape if order is None else call.shape, call.dtype)
     if crops is not None:
         x, w = x[crops[0]], w[crops[1]]
@@ -69,17 +91,10 @@ def run(arrangement: Arrangement, x: Array, w: Array, part: Part) -> Array:
     return permuted.transpose(np.argsort(order)).copy()
 
 
-@functools.lru_cache(CACHED_SHAPES)
 def _arrangement(
-    x_shape: Shape,
-    w_shape: Shape,
-    is_complex: tuple[bool, bool],
-    part: Part,
-    dtype: DType,
-    fft: bool,
-    threads: int,
-    revision: int,  # A plan made under other settings is out of date.
+    x_shape: Shape, w_shape: Shape, is_complex: tuple[bool, bool], part: Part, sums: Sums
 ) -> Arrangement:
+    dtype, fft, threads = sums
     # An axis on which only x is long is a batch, and one on which only w is long lists filters.
     axes = range(len(x_shape))
     batch = [axis for axis in axes if w_shape[axis] == 1]
@@ -129,5 +144,5 @@ def _arrangement(
     )
     call = check(CONV, x, w, None, None, options, threads)[0]
     return Arrangement(
-        call, call.operation.algorithm == "fft", any(map(any, pads)), crops, order, shapes
+        call, call.operation.algorithm == "fft", threads, any(map(any, pads)), crops, order, shapes
     )

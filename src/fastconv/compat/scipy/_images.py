@@ -62,7 +62,7 @@ def result_for(
 class Images:
     """The input and the output of one call, as the core takes them, and the padding's value."""
 
-    __slots__ = ("corrects", "cval", "out", "target", "x")
+    __slots__ = ("corrects", "cval", "out", "target", "threads", "x")
 
     def __init__(
         self, rules: Rules, x: Array, out: Array, cval: Any, rereads: bool = False
@@ -72,7 +72,8 @@ class Images:
         if overlapping and not rules.corrects and (rereads or not _same_elements(x, out)):
             raise Declined("an output that overwrites input which is yet to be read")
         self.x, self.target = for_the_core(x, out, overlapping)
-        self.out, self.cval, self.corrects = out, cval, rules.corrects
+        self.out, self.cval = out, cval
+        self.corrects, self.threads = rules.corrects, rules.threads
 
     def ready(self, steps: Sequence[Callable[[], object]]) -> Ready:
         """The call whose steps fill the target."""
@@ -94,7 +95,7 @@ class Images:
             return [functools.partial(target.__setitem__, ..., self.x)]
 
         def planner(x: Array, value: float, out: Array) -> PlannedSweep | None:
-            return separable(x, passes, value, out, combine, self.corrects)
+            return separable(x, passes, value, out, combine, self.corrects, self.threads)
 
         return plan(planner, self.x, self.cval, target)
 

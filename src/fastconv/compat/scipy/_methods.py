@@ -7,6 +7,7 @@ import sys
 import numpy as np
 
 from ..._inner import Array, DType, Shape
+from .._shared.awkward_taps import decline_non_finite
 from .._shared.convolution import EXACT_UNDER_FFT
 from .._shared.drop_in import Declined
 from .._shared.signals import CACHED_SHAPES
@@ -62,9 +63,9 @@ def _fft_seems_faster(first: Shape, second: Shape, mode: str) -> bool:
 
 def peak(array: Array) -> float:
     """The largest magnitude, or for complex numbers that of a part. It is NaN if an element is."""
-    if array.dtype.kind == "c":
-        return peak(array[..., np.newaxis].view(array.real.dtype))
-    return max(float(array.max()), -float(array.min()))
+    parts = array.ravel("K").view(array.real.dtype) if array.dtype.kind == "c" else array
+    high = float(np.maximum.reduce(parts, None))
+    return max(high, -float(np.minimum.reduce(parts, None))) if high < math.inf else high
 
 
 def check_back_end() -> None:
@@ -86,7 +87,8 @@ def check_back_end() -> None:
 def check_transformable(first: Array, second: Array, dtype: DType) -> None:
     """Decline values for which SciPy's FFT gives a warning, or another answer than the sum."""
     taps = min(first.size, second.size)
-    largest = peak(first) * peak(second) * taps
+    largest = peak(first) * taps
+    largest *= peak(second) if largest < math.inf else 1
     if dtype.kind in "iu":
         # SciPy rounds its sums and casts them, which neither is exact nor wraps beyond these.
         fits = largest < (EXACT_UNDER_FFT if dtype.itemsize == 8 else 2**31)
@@ -100,11 +102,10 @@ def check_transformable(first: Array, second: Array, dtype: DType) -> None:
 
 def check_direct(first: Array, second: Array, mode: str, dtype: DType) -> None:
     """Decline what SciPy's own loop, which serves where NumPy's does not, treats differently."""
+    decline_non_finite(second if second.size <= first.size else first)
     if first.ndim == 1 and (mode != "same" or first.size >= second.size):
         return
     if dtype.char in "?e":
         raise Declined(f"the data type {dtype}")
-    # It multiplies the kernel by the zeros around the data, and may swap the two.
-    kernel = first if mode == "full" and first.size < second.size else second
-    if mode != "valid" and not np.isfinite(kernel).all():
-        raise Declined("a kernel that is not finite")
+    if mode == "same" and second.size > first.size:
+        decline_non_finite(second)  # It multiplies that by the zeros around the first.

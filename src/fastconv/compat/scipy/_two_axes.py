@@ -2,13 +2,24 @@
 
 import contextlib
 import operator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ... import conv
-from ..._inner import Array, DType, Pairs, Shape, choice, native, plain, show
-from .._shared.drop_in import Ready
+from ..._inner import (
+    CONV,
+    Array,
+    DType,
+    Options,
+    Pairs,
+    Shape,
+    choice,
+    execute,
+    native,
+    plain,
+    show,
+)
+from .._shared.drop_in import Ready, Rules
 from .._shared.operands import flipped
 from .._shared.padding import padded_copy
 from ._arguments import check_one_covers
@@ -25,9 +36,17 @@ _BOUNDARIES = {
 }
 
 
-def filter_2d(
-    image: Array, kernel: Array, mode: object, boundary: object, fillvalue: Any, flip: bool
-) -> Ready:
+class Edges(NamedTuple):
+    """The arguments that say how far the result goes, and what lies beyond the image."""
+
+    mode: Any
+    boundary: Any
+    fillvalue: Any
+
+
+def filter_2d(rules: Rules, image: Array, kernel: Array, edges: Edges, flip: bool) -> Ready:
+    """With `flip` a convolution, and else a correlation."""
+    mode, boundary, fillvalue = edges
     if not image.ndim == kernel.ndim == 2:
         raise ValueError(
             f"in1 and in2 must both be 2-D arrays, got shapes {image.shape} and {kernel.shape}"
@@ -51,9 +70,8 @@ def filter_2d(
         if not (kernel.size and all(shape)):
             return np.zeros(shape, dtype)
         result = np.empty(shape, dtype)
-        _correlate(
-            image, kernel, (pads, boundary, fill), flipped(result) if swap and not flip else result
-        )
+        out = flipped(result) if swap and not flip else result
+        _correlate(image, kernel, (pads, boundary, fill), out, rules.threads)
         return result
 
     return run
@@ -101,7 +119,9 @@ def _result_shape(image: Shape, kernel: Shape, pads: Pairs, boundary: str) -> Sh
     return shape
 
 
-def _correlate(image: Array, kernel: Array, border: tuple[Pairs, str, Any], out: Array) -> None:
+def _correlate(
+    image: Array, kernel: Array, border: tuple[Pairs, str, Any], out: Array, threads: int
+) -> None:
     """Correlate over the image as continued by the pads, the mode and the fill of `border`."""
     pads, mode, fill = border
     if out.dtype.kind == "u" and out.itemsize >= 4:
@@ -113,8 +133,14 @@ def _correlate(image: Array, kernel: Array, border: tuple[Pairs, str, Any], out:
         # The core may skip the products with a padding of 0, which an infinite tap must make NaN.
         image, pads = padded_copy(image, pads, mode), ((0, 0), (0, 0))
     x, w, y = image[None, None], kernel[None, None], out[None, None]
-    options: dict[str, Any] = {"padding": pads, "padding_mode": mode, "padding_value": fill}
+    options = Options(
+        padding=pads,
+        padding_mode=mode,
+        padding_value=fill.item(),
+        data_format="NCHW",
+        algorithm="direct",
+    )
     if out.itemsize < 4:  # The core sums these in int32.
-        y[...] = conv(x, w, data_format="NCHW", **options)
+        y[...] = execute(CONV, x, w, None, None, tuple(options), threads)
     else:
-        conv(x, w, data_format="NCHW", out=y, **options)
+        execute(CONV, x, w, None, y, tuple(options), threads)

@@ -45,7 +45,7 @@ def dense(rules: Rules, given: Arguments, axes: Any) -> Ready:
 
     def planner_of(real: Array) -> Planner:
         return lambda x, value, out: correlate_dense(
-            x, real, places, padding, value, out, rules.corrects
+            x, real, places, padding, value, out, rules.corrects, rules.threads
         )
 
     return _ready(planner_of, w, given.flip, Images(rules, x, out, given.cval, w.dtype.kind == "c"))
@@ -91,7 +91,9 @@ def along_axis(rules: Rules, given: Arguments, axis: Any) -> Ready:
 
     def planner_of(real: Array) -> Planner:
         passes = [(axis, real, before, padding)]
-        return lambda x, value, out: separable(x, passes, value, out, "assign", rules.corrects)
+        return lambda x, value, out: separable(
+            x, passes, value, out, "assign", rules.corrects, rules.threads
+        )
 
     return _ready(planner_of, w, given.flip, Images(rules, x, out, given.cval, w.dtype.kind == "c"))
 

@@ -24,10 +24,10 @@ from ..._inner import Array, DType, Shape
 from .._shared.convolution import convolution
 from .._shared.drop_in import Declined, Ready, Rules, drop_in, warn
 from .._shared.plain_arrays import plain_array
-from .._shared.signals import CACHED_SHAPES, Part
+from .._shared.signals import CACHED_SHAPES, Part, Sums
 from . import _methods
 from ._arguments import check_one_covers
-from ._two_axes import filter_2d
+from ._two_axes import Edges, filter_2d
 
 __all__ = ["convolve", "convolve2d", "correlate", "correlate2d", "fftconvolve", "oaconvolve"]
 
@@ -90,7 +90,7 @@ def oaconvolve(
 
 @drop_in("scipy.signal")
 def convolve2d(
-    _: Rules,
+    rules: Rules,
     /,
     in1: ArrayLike,
     in2: ArrayLike,
@@ -105,12 +105,14 @@ def convolve2d(
         >>> signal.convolve2d([[1, 2], [3, 4]], [[1, 10]]).tolist()
         [[1, 12, 20], [3, 34, 40]]
     """
-    return filter_2d(plain_array(in1), plain_array(in2), mode, boundary, fillvalue, flip=True)
+    return filter_2d(
+        rules, plain_array(in1), plain_array(in2), Edges(mode, boundary, fillvalue), flip=True
+    )
 
 
 @drop_in("scipy.signal")
 def correlate2d(
-    _: Rules,
+    rules: Rules,
     /,
     in1: ArrayLike,
     in2: ArrayLike,
@@ -125,7 +127,9 @@ def correlate2d(
         >>> signal.correlate2d([[1, 2], [3, 4]], [[1, 10]], "same", "wrap").tolist()
         [[21, 12], [43, 34]]
     """
-    return filter_2d(plain_array(in1), plain_array(in2), mode, boundary, fillvalue, flip=False)
+    return filter_2d(
+        rules, plain_array(in1), plain_array(in2), Edges(mode, boundary, fillvalue), flip=False
+    )
 
 
 def _operands(in1: ArrayLike, in2: ArrayLike) -> tuple[Array, Array]:
@@ -175,7 +179,7 @@ def _by_method(
         )
     # Integers are exact either way.
     fft = takes_fft or (dtype.kind in "biu" and method == "auto" and not rules.plain)
-    return convolution(first, second, part, dtype, fft, correlate)
+    return convolution(first, second, part, Sums(dtype, fft, rules.threads), correlate)
 
 
 def _along_axes(rules: Rules, in1: ArrayLike, in2: ArrayLike, mode: str, axes: Any) -> Ready:
@@ -195,7 +199,7 @@ def _along_axes(rules: Rules, in1: ArrayLike, in2: ArrayLike, mode: str, axes: A
         raise Declined("operands that are only multiplied")
     else:  # With nothing to sum SciPy only multiplies, so integers stay integers.
         dtype = np.promote_types(first.dtype, second.dtype)
-    return convolution(first, second, part, dtype, True, False)
+    return convolution(first, second, part, Sums(dtype, True, rules.threads), False)
 
 
 def _transformed(dtype: DType) -> DType:
