@@ -131,7 +131,7 @@ import fastconv
 added = {name.partition(".")[0] for name in set(sys.modules) - modules}
 print(psutil.Process().num_threads() - threads, *(added - sys.stdlib_module_names - {"numpy"}))
 """
-    assert python("-c", code).stdout.split() == ["0", "_fastconv_hook", "fastconv"]
+    assert sorted(python("-c", code).stdout.split()) == ["0", "_fastconv_hook", "fastconv"]
 
 
 def test_show_config(capsys):
