@@ -83,9 +83,16 @@ endif()
 list(TRANSFORM system_sources PREPEND csrc/runtime/systems/)
 file(GLOB runtime_sources CONFIGURE_DEPENDS csrc/runtime/*.cpp)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
-  csrc/core/*.cpp csrc/algorithms/*.cpp csrc/planner/*.cpp csrc/operation/*.cpp)
+  csrc/core/*.cpp csrc/algorithms/*.cpp csrc/planner/*.cpp csrc/operation/*.cpp
+  csrc/sweep/*.cpp)
 # Apart from the kernels, so that a test program need compile only the set that it runs.
 add_library(fastconv_portable OBJECT ${core_sources} ${runtime_sources} ${system_sources})
+# Reading the headers is most of each file's time. The kernels never join such a batch, since an
+# inline function of theirs could be shared with code that every CPU runs.
+set_target_properties(fastconv_portable PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# The systems' headers define macros of their own.
+set_source_files_properties(${system_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+target_compile_options(fastconv_portable PRIVATE -O2)
 # Objects, since an archive would need an archiver for the target.
 add_library(fastconv_core OBJECT csrc/kernels/dispatch.cpp)
 target_sources(fastconv_core INTERFACE $<TARGET_OBJECTS:fastconv_portable>)

@@ -16,12 +16,10 @@ CPP_FILES = $(shell find csrc bench tests -name '*.hpp' -o -name '*.cpp')
 # The build compiles the kernels once per instruction set, with flags that only GCC knows.
 # clang-tidy reads them once, with its own.
 KERNEL_UNITS = $(filter csrc/kernels/%table.cpp,$(CPP_FILES))
-# These need the headers of their own systems.
-FOREIGN_UNITS = $(addprefix csrc/runtime/systems/,macos.cpp windows.cpp)
-# The build compiles the bindings as one file.
-BINDING_UNIT = $(BUILD)/CMakeFiles/_fastconv.dir/Unity/unity_0_cxx.cxx
-CPP_UNITS = $(BINDING_UNIT) $(filter-out $(KERNEL_UNITS) $(FOREIGN_UNITS) csrc/bindings/%, \
-	$(filter csrc/%.cpp,$(CPP_FILES)))
+# The build compiles the bindings as one file, and the portable code as another.
+CPP_UNITS = $(foreach target,_fastconv fastconv_portable, \
+	$(BUILD)/CMakeFiles/$(target).dir/Unity/unity_0_cxx.cxx) csrc/kernels/dispatch.cpp \
+	$(filter-out %/macos.cpp %/windows.cpp,$(filter csrc/runtime/systems/%,$(CPP_FILES)))
 
 # Prints the requirements of one extra, so that its tools can be installed without a new build.
 EXTRA = "$(BIN)/python" -c 'import importlib.metadata as m, sys; \

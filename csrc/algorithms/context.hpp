@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "algorithms/prices.hpp"
+#include "algorithms/cost/prices.hpp"
 #include "algorithms/schedule.hpp"
 #include "core/problem.hpp"
 #include "kernels/kernels.hpp"
@@ -17,14 +17,13 @@ struct Machine {
   const KernelTable* table;
   CacheSizes caches;
   int threads;
-  const Prices* prices = &kDefaultPrices;
+  const Prices* prices = &kAvx2Prices;
   // Kernels with vectors half as wide, which few channels or short rows fill better. Null if none.
   const KernelTable* narrow_table = nullptr;
-  const Prices* narrow_prices = nullptr;
 
   // The machine with the kernels that a schedule uses.
   Machine as_used(bool has_narrow_vectors) const {
-    return has_narrow_vectors ? Machine{narrow_table, caches, threads, narrow_prices} : *this;
+    return has_narrow_vectors ? Machine{narrow_table, caches, threads, &kNarrowPrices} : *this;
   }
 };
 

@@ -10,8 +10,8 @@
 #include <string_view>
 
 #include "algorithms/context.hpp"
+#include "algorithms/cost/work.hpp"
 #include "algorithms/layout.hpp"
-#include "algorithms/work.hpp"
 
 namespace fastconv {
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "algorithms/border.hpp"
-#include "algorithms/work.hpp"
+#include "algorithms/cost/work.hpp"
 #include "core/correlation.hpp"
 #include "runtime/workspace.hpp"
 

@@ -14,12 +14,12 @@
 #include <utility>
 #include <vector>
 
-#include "algorithms/sweep/sequence.hpp"
 #include "bindings/arrays.hpp"
 #include "bindings/interpreter.hpp"
 #include "kernels/dispatch.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/thread_pool.hpp"
+#include "sweep/sequence.hpp"
 
 namespace py = pybind11;
 

@@ -11,7 +11,6 @@
 #include <string>
 
 #include "algorithms/methods/registry.hpp"
-#include "algorithms/price_rows.hpp"
 #include "kernels/dispatch.hpp"
 #include "runtime/settings.hpp"
 
@@ -99,15 +98,12 @@ void set_isa(const std::string& name) {
 Target current_target(int threads) {
   const Tuning& now = *tuning.load();
   const InstructionSet set = chosen_instruction_set();
-  // Plans for a made-up machine must not depend on the CPU that makes them.
-  const CpuFamily family = now.caches ? CpuFamily::kOther : cpu_family();
   const InstructionSet priced = now.vectors ? now.vectors->set : set;
   Machine machine{now.vectors ? &now.vectors->table : &kernel_table(set),
-                  now.caches.value_or(cache_sizes()), threads, &prices_for(family, priced)};
+                  now.caches.value_or(cache_sizes()), threads, &prices_for(priced)};
   if (priced == InstructionSet::kAvx512) {
     machine.narrow_table =
         now.vectors ? &now.vectors->narrow : &kernel_table(InstructionSet::kAvx2);
-    machine.narrow_prices = &prices_for(family, InstructionSet::kAvx2);
   }
   if (now.prices) machine.prices = &*now.prices;
   return {set, machine, now.method, !now.vectors};

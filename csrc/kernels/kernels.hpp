@@ -125,15 +125,11 @@ constexpr int kShortRowTile = 4;
 // and end, and few enough that all runs find them in L1. An estimate, not a sweep.
 constexpr Index kPositionsTogether = 112;
 
-// Which operand of a sliding filter is one scalar for all lanes.
-enum class Shared { kNothing, kInput, kWeights };
-
 // A filter sliding along one axis while the lanes lie along another:
 // output[output_lines[l] + p * output_step + j] = sum over runs r and t < r.length of
 //     input[input_lines[l] + r.input + (p + t) * input_step + j] *
-//     weights[r.weight + t * weight_step + j],
-// where j runs over the width. An operand that is shared has one value for all j, and is indexed
-// without it. A width below one vector must still be readable and writable as one.
+//     weights[r.weight + t * weight_step],
+// where j runs over the width. A width below one vector must still be readable and writable as one.
 struct Slide {
   Index lines;
   Index positions;
@@ -148,7 +144,6 @@ struct Slide {
   Index weight_step;
   const TapRun* runs;
   Index run_count;
-  Shared shared;
   Epilogue epilogue;
 };
 

@@ -1,12 +1,12 @@
 // Compiled once per instruction set, with FASTCONV_TABLE naming the one symbol that it exports.
 #include "kernels/copy.hpp"
-#include "kernels/dot.hpp"
 #include "kernels/elementwise.hpp"
-#include "kernels/gemm.hpp"
-#include "kernels/lags.hpp"
+#include "kernels/gemm/dot.hpp"
+#include "kernels/gemm/tiles.hpp"
 #include "kernels/peaks.hpp"
-#include "kernels/slide_gradient.hpp"
-#include "kernels/slide_row.hpp"
+#include "kernels/slide/gradient.hpp"
+#include "kernels/slide/lags.hpp"
+#include "kernels/slide/rows.hpp"
 #include "kernels/winograd/kernels.hpp"
 
 namespace fastconv {

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <utility>
 
-#include "algorithms/fold.hpp"
+#include "algorithms/drivers/fold.hpp"
 
 namespace fastconv {
 namespace {

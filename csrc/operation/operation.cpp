@@ -3,7 +3,7 @@
 #include <optional>
 #include <stdexcept>
 
-#include "algorithms/constant_output.hpp"
+#include "algorithms/drivers/constant_output.hpp"
 #include "algorithms/filter_blocks.hpp"
 #include "algorithms/guard/values.hpp"
 #include "core/simplification.hpp"

@@ -3,9 +3,9 @@
 #include <cstddef>
 #include <optional>
 
-#include "algorithms/constant_output.hpp"
-#include "algorithms/correlate.hpp"
-#include "algorithms/filter_gradient.hpp"
+#include "algorithms/drivers/constant_output.hpp"
+#include "algorithms/drivers/correlate.hpp"
+#include "algorithms/drivers/filter_gradient.hpp"
 #include "algorithms/guard/values.hpp"
 #include "algorithms/window.hpp"
 

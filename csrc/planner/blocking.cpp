@@ -5,7 +5,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "algorithms/correlate.hpp"
+#include "algorithms/drivers/correlate.hpp"
 #include "runtime/workspace.hpp"
 
 namespace fastconv {

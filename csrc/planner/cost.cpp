@@ -6,11 +6,16 @@
 #include <cmath>
 #include <cstddef>
 
-#include "algorithms/correlate.hpp"
-#include "algorithms/filter_gradient.hpp"
+#include "algorithms/drivers/correlate.hpp"
+#include "algorithms/drivers/filter_gradient.hpp"
 
 namespace fastconv {
 namespace {
+
+// One thread loses nothing, but a small charge keeps its tasks short enough to interrupt.
+constexpr double kLostShareOnOneThread = 0.12;
+// Packing hides the rest of the wait for a filter. Fits on Zen 3 and Zen 5 agree on this.
+constexpr double kFetchedShareWhenPacking = 0.1;
 
 double cycles_of(const Prices& prices, const Work& work) {
   double cycles = work.multiplies * prices.multiply + work.moves * prices.move +
@@ -55,7 +60,7 @@ struct Tasks {
 // The time until the last task ends.
 double elapsed(const Prices& prices, const Tasks& tasks, int threads) {
   if (threads == 1 || tasks.count == 1) {
-    return tasks.total_cycles + tasks.longest_cycles * prices.lost_share_on_one_thread;
+    return tasks.total_cycles + tasks.longest_cycles * kLostShareOnOneThread;
   }
   const auto rounds = static_cast<double>(ceil_divide(tasks.count, threads));
   const double even = tasks.total_cycles / static_cast<double>(tasks.count) * rounds;
@@ -106,7 +111,7 @@ void estimate_correlation(const Scenario& scenario, Schedule schedule, Selection
       fetching +=
           computing * (*task.unpacked_slowdown - 1) + task.packed_bytes * prices.unpacked_byte;
     } else if (!pack_ahead) {
-      fetching = packing + fetching * prices.fetched_share_when_packing;
+      fetching = packing + fetching * kFetchedShareWhenPacking;
     }
     const double each = (computing + fetching) * cache_slowdown(scenario, hot_bytes);
     const double scratch = task.computing.scratch_bytes + task.packing.scratch_bytes;

@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "algorithms/correlate.hpp"
+#include "algorithms/drivers/correlate.hpp"
 #include "algorithms/filter_blocks.hpp"
 #include "algorithms/methods/registry.hpp"
 #include "planner/blocking.hpp"

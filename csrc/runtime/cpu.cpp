@@ -64,20 +64,6 @@ std::vector<InstructionSet> supported_instruction_sets() {
   return sets;
 }
 
-CpuFamily detect_cpu_family() {
-#if defined(__x86_64__)
-  if (CpuidLeaf(0).ebx == signature_AMD_ebx) {
-    const unsigned eax = CpuidLeaf(1).eax;
-    const unsigned family = ((eax >> 8) & 0xF) + ((eax >> 20) & 0xFF);
-    // Zen 4 shares the family of Zen 3, and is told from it by AVX-512.
-    const bool is_wide = supported_instruction_sets().back() == InstructionSet::kAvx512;
-    if (family == 0x19 && !is_wide) return CpuFamily::kZen3;
-    if (family == 0x1A) return CpuFamily::kZen5;
-  }
-#endif
-  return CpuFamily::kOther;
-}
-
 bool has_bfloat16_products() {
 #if defined(__x86_64__)
   constexpr unsigned kAvx512Bfloat16 = 1 << 5;  // In leaf 7, subleaf 1. Every CPU with AMX has it.

@@ -26,11 +26,6 @@ std::string_view name_of(InstructionSet set);
 // The sets that both the CPU and the operating system support, slowest first.
 std::vector<InstructionSet> supported_instruction_sets();
 
-// The CPUs that have prices of their own.
-enum class CpuFamily { kOther, kZen3, kZen5 };
-
-CpuFamily detect_cpu_family();
-
 // Whether the CPU multiplies bfloat16 in pairs, twice as fast as float32. Our kernels do not use
 // that.
 bool has_bfloat16_products();

@@ -18,7 +18,7 @@ void note_fork() {
   const State before = state.load();
   state.store(before == State::kWorking || before == State::kLost ? State::kLost : State::kForked);
 }
-[[maybe_unused]] const bool kForkHandler = (call_in_forked_child(note_fork), true);
+[[maybe_unused]] const bool kTeamForkHandler = (call_in_forked_child(note_fork), true);
 
 bool may_borrow(int team_size) {
   const State now = state.load();

@@ -9,7 +9,6 @@ namespace {
 
 std::atomic<InstructionSet> instruction_set = supported_instruction_sets().back();
 const CacheSizes kDetectedCaches = detect_cache_sizes();
-const CpuFamily kDetectedFamily = detect_cpu_family();
 
 }  // namespace
 
@@ -21,8 +20,6 @@ void choose_instruction_set(std::string_view name) {
   }
   throw std::invalid_argument("this CPU has no instruction set named '" + std::string(name) + "'");
 }
-
-CpuFamily cpu_family() { return kDetectedFamily; }
 
 const CacheSizes& cache_sizes() { return kDetectedCaches; }
 

@@ -15,6 +15,5 @@ void choose_instruction_set(std::string_view name);
 
 // As detected when the library was loaded.
 const CacheSizes& cache_sizes();
-CpuFamily cpu_family();
 
 }  // namespace fastconv

@@ -16,11 +16,6 @@ foreach(name IN LISTS instruction_sets ITEMS wide)
   list(APPEND instrumented check_${name})
 endforeach()
 
-# Parsing the standard headers is most of the cost of a lightly optimised build.
-target_precompile_headers(fastconv_portable PRIVATE
-  <algorithm> <array> <atomic> <chrono> <cmath> <functional> <memory> <optional> <string> <thread>
-  <vector>)
-
 if(NOT FASTCONV_SANITIZE)
   return()
 endif()

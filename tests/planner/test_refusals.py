@@ -28,8 +28,6 @@ OUTCOMES = {
     "channel_gemm": (PASSES, set()),
     "pixel_gemm": (IMAGE_PASSES, set()),
     "channel_dot": (IMAGE_PASSES, {"ragged", "depthwise"}),
-    "group_slide": (PASSES, PROBLEMS.keys() - {"depthwise"}),
-    "channel_slide": (PASSES, set()),
     "pixel_slide": (PASSES, set()),
     "row_slide": (IMAGE_PASSES, set()),
     "tap_dot": (PASSES, set()),

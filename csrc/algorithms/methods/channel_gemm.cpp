@@ -115,11 +115,9 @@ class IndirectGemm final : public Method {
         filter.size[lanes] % context.lanes() != 0) {
       return std::nullopt;
     }
-    const Prices::Gemm& prices = context.prices.gemm;
     const Index step = dots_ ? 0 : std::abs(filter.stride[kChannel]);
     const bool crowded = skewed(step, context.type) != step;
-    return 1 + prices.slowdown_of_unpacked_vectors +
-           (crowded ? prices.slowdown_of_crowded_rows : 0);
+    return 1 + kSlowdownOfUnpackedVectors + (crowded ? kSlowdownOfCrowdedRows : 0);
   }
 
   bool accepts(const Context&, const Tensor& output) const override {
@@ -168,16 +166,16 @@ class IndirectGemm final : public Method {
     work.calls += static_cast<double>(
         regions * ceil_divide(size[kFilterOutput], context.schedule.filter_block));
     if (dots_) {
-      const Prices::Dot& prices = context.prices.dot;
+      constexpr double kMovesToSumLanes = 4.5;
+      constexpr double kMovesPerTap = 0.09;
       // A tile has four pixels, whether or not there are so many.
       const auto results =
           static_cast<double>(size[kGroup] * size[kFilterOutput] * round_up(part.pixels(), 4));
       const auto vectors = static_cast<double>(product(size, kReductionAxes) / context.lanes());
+      // With one column, the four sums wait on latency.
       work.multiplies += share * results * vectors *
-                         (size[kFilterOutput] == 1 ? prices.multiplies_per_vector_of_one_column
-                                                   : prices.multiplies_per_vector);
-      work.moves += results * (prices.moves_per_result +
-                               prices.moves_per_tap * static_cast<double>(part.taps()));
+                         std::max(1.1, size[kFilterOutput] == 1 ? context.prices.latency / 4.5 : 0);
+      work.moves += results * (kMovesToSumLanes + kMovesPerTap * static_cast<double>(part.taps()));
       return work;
     }
     const Index joined =

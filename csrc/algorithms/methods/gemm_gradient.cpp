@@ -111,16 +111,15 @@ class GemmGradient final : public GradientMethod {
     const Index columns = round_up(size[kFilterOutput], context.lanes());
     work.add_products(context, {rows, columns, depth, part.pixels() / depth},
                       static_cast<double>(size[kGroup]));
-    work.multiplies /= context.prices.gemm.speed_of_gradient;
     work.moves += 2 * static_cast<double>(size[kGroup] * rows * columns / context.lanes());
     return work;
   }
 };
 
-constexpr GemmGradient kMethod;
+constexpr GemmGradient kGemmGradient;
 
 }  // namespace
 
-const GradientMethod& gemm_gradient() { return kMethod; }
+const GradientMethod& gemm_gradient() { return kGemmGradient; }
 
 }  // namespace fastconv

@@ -55,10 +55,8 @@ class PixelGemm final : public Method {
                                           const Tensor& filter) const override {
     const std::optional<Index> step = step_between_terms(filter);
     if (filter.type != context.type || !step) return std::nullopt;
-    const Prices::Gemm& prices = context.prices.gemm;
     const bool crowded = skewed(*step, context.type) != *step;
-    return 1 + prices.slowdown_of_unpacked_scalars +
-           (crowded ? prices.slowdown_of_crowded_rows : 0);
+    return 1 + kSlowdownOfUnpackedScalars + (crowded ? kSlowdownOfCrowdedRows : 0);
   }
 
   // Each channel's pixels must follow each other without a gap.
@@ -122,15 +120,15 @@ class PixelGemm final : public Method {
         context,
         {size[kChannel], product(size, kSpatialAxes), product(part.filter.size, kReductionAxes), 1},
         static_cast<double>(size[kBatch] * size[kGroup]));
-    work.multiplies /= context.prices.gemm.speed_with_pixels_in_lanes;
+    work.multiplies *= 1.05;  // Its operands lie further apart than those of channel_gemm.
     return work;
   }
 };
 
-constexpr PixelGemm kMethod;
+constexpr PixelGemm kPixelGemm;
 
 }  // namespace
 
-const Method& pixel_gemm_method() { return kMethod; }
+const Method& pixel_gemm_method() { return kPixelGemm; }
 
 }  // namespace fastconv

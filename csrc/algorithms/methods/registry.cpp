@@ -13,8 +13,6 @@ namespace fastconv {
   entry(pixel_gemm)             \
   entry(channel_dot)            \
   entry(stencil)                \
-  entry(group_slide)            \
-  entry(channel_slide)          \
   entry(pixel_slide)            \
   entry(row_slide)              \
   entry(tap_dot)                \

@@ -104,7 +104,6 @@ class RowSlide final : public Method {
     slide.width = output.size[kWidth];
     slide.input_lines = offset_table(scratch, {kBatch, kDepth, kHeight}, input);
     slide.output_lines = offset_table(scratch, {kBatch, kDepth, kHeight}, output);
-    slide.shared = Shared::kWeights;
     list_runs(RowRuns(context, part), part.filter.size, window, scratch, slide);
 
     for (Index index = 0; index < step.filter.count(); ++index) {
@@ -127,7 +126,11 @@ class RowSlide final : public Method {
   }
 
   Work work(const Context& context, const Correlation& part) const override {
-    const Prices::RowSlide& prices = context.prices.row_slide;
+    // A run of a tile is as slow as its multiplications or its loads. A shuffle takes a port that
+    // also multiplies.
+    constexpr double kPerProduct = 1.08;
+    constexpr double kPerShuffle = 0.75;
+    const double per_load = 1.35 * context.prices.unaligned_load;
     const Extents& size = part.output.size;
     const auto terms = static_cast<double>(product(part.filter.size, kReductionAxes));
     Work work;
@@ -143,15 +146,13 @@ class RowSlide final : public Method {
     const double loads = vectors + (length - 1) * static_cast<double>(runs.input_step) /
                                        static_cast<double>(context.lanes());
     const double shuffles = length > 1 && runs.input_step % context.lanes() != 0 ? loads : 0;
-    const double arithmetic =
-        prices.multiplies_per_product * vectors * length + prices.multiplies_per_shuffle * shuffles;
-    const double per_run =
-        prices.multiplies_per_run + std::max(arithmetic, prices.multiplies_per_load * loads);
+    const double arithmetic = kPerProduct * vectors * length + kPerShuffle * shuffles;
+    const double per_run = 0.6 + std::max(arithmetic, per_load * loads);
     const Index rest = ceil_divide(size[kWidth] % tile_width, context.lanes());
     const auto long_tiles = static_cast<double>(size[kWidth] / tile_width);
     const auto short_tiles = static_cast<double>(rest / kShortRowTile + rest % kShortRowTile);
-    const double per_short_tap = std::max(prices.least_multiplies_per_tap * short_tiles,
-                                          prices.multiplies_per_load * static_cast<double>(rest));
+    const double per_short_tap =
+        std::max(context.prices.latency * short_tiles, per_load * static_cast<double>(rest));
     const auto lines = static_cast<double>(part.output.elements() / size[kWidth]);
     work.multiplies += lines * terms * (long_tiles * per_run / length + per_short_tap);
     work.tiles += lines * (long_tiles + short_tiles);

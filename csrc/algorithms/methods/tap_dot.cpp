@@ -80,7 +80,9 @@ class DotProducts {
   }
 
   Work work() const {
-    const Prices::TapDot& prices = context_.prices.tap_dot;
+    constexpr double kStepsPerMaskedStep = 2.9;
+    constexpr double kMovesToSumLanes = 9.5;
+    const Prices& prices = context_.prices;
     const Sampling& sampling = part_.sampling[kWidth];
     const Lags lags = shape(sampling.tap_period() == 1, sampling.output_period());
     Work work;
@@ -98,21 +100,22 @@ class DotProducts {
     const auto tiles_per_call = static_cast<double>(ceil_divide(all_rows, largest_tile().rows));
     const double rows = static_cast<double>(all_rows) / tiles_per_call;
     const auto columns = static_cast<double>(lags.columns);
+    // A step of a tile is as slow as its multiplications, its loads or their latency.
     const double per_step =
-        std::max({prices.multiplies_per_product * rows * columns,
-                  prices.multiplies_per_load * (rows + columns), prices.least_multiplies_per_step});
+        std::max({1.1 * rows * columns, 0.9 * prices.unaligned_load * (rows + columns),
+                  0.65 * prices.latency});
     const Index longest = kLongestChain * context_.lanes();
     const Index chains = ceil_divide(lags.segments * lags.depth, longest);
     const Index ends = ceil_divide(lags.depth, longest) *
                        (1 + 2 * ceil_divide((lags.columns - 1) * lags.lag_step, context_.lanes()));
     const double steps = static_cast<double>(lags.depth / context_.lanes()) +
-                         prices.steps_per_partial_step * static_cast<double>(ends);
+                         kStepsPerMaskedStep * static_cast<double>(ends);
     const Extents& size = part_.filter.size;
     const double tiles = tiles_per_call * static_cast<double>(size[kGroup] * size[kFilterOutput]);
     work.multiplies += tiles * per_step * steps * static_cast<double>(lags.segments);
-    work.moves += tiles * rows * columns * prices.moves_per_sum * static_cast<double>(chains);
+    work.moves += tiles * rows * columns * kMovesToSumLanes * static_cast<double>(chains);
     work.tiles += tiles;
-    work.calls += prices.calls_per_chunk;
+    work.calls += 3;
     return work;
   }
 

@@ -19,8 +19,13 @@ constexpr int kShortStencilTile = 8;
 // eight let most widths come out with no remainder.
 constexpr int kStencilTiles[] = {kLongStencilTile, kShortStencilTile, 7, 4, 2, 1};
 constexpr int kStencilRuns[] = {7, 5, 3, 2, 1};
-// Inputs that must be spread come in runs of at most this length, which halves the code.
-constexpr int kLongestSpreadRun = 3;
+// Each tile is compiled with each run, which takes long. So only float32 has them all, and not in
+// the baseline. The others stop at these sizes, and so do the runs of inputs that must be spread.
+constexpr int kPlainStencilTile = 4;
+constexpr int kLongestPlainRun = 3;
+static constexpr bool has_tuned_stencil(bool is_float32, Index vector_bytes, bool many_registers) {
+  return is_float32 && (vector_bytes > 16 || many_registers);
+}
 
 // Vectors of this size come with mask registers, so one that is partly filled costs little more.
 constexpr int kMaskedVectorBytes = 64;

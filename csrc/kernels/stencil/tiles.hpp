@@ -10,6 +10,10 @@
 namespace fastconv {
 namespace {
 
+template <typename T>
+constexpr bool kIsTuned =
+    has_tuned_stencil(__is_same(T, float), kVectorBytes, kVectorRegisters >= 32);
+
 // Calls body.operator()<size>() for a size that is one of Sizes, and no more than Most.
 template <const auto& Sizes, int Most, int Place = 0, typename Body>
 FASTCONV_INLINE void with_size(Index size, const Body& body) {
@@ -67,10 +71,11 @@ class Tile {
   FASTCONV_INLINE void add_gradient() {
     for_each_output([&](Vector<T>& gradient, T* address) { gradient = lanes_.read(address); });
     for_each_run([&]<int Taps>(const Run& run) __attribute__((always_inline)) {
-      // Short runs split each sum, to keep about six multiplications in flight. With spread inputs
-      // the threads sway which vectors are ragged, so there all runs must split alike.
+      // Short runs split each sum, to keep about six multiplications in flight. With spread inputs,
+      // the thread count decides which vectors are partly filled, and those take taps singly. One
+      // split for all run lengths keeps the bits equal.
       constexpr int kSplit = Way == Spread::kNone && Taps == 1 ? 4 : 2;
-      constexpr int kChains = Positions < 4 || Taps > kLongestSpreadRun ? 1 : kSplit;
+      constexpr int kChains = Positions < 4 || Taps > kLongestPlainRun ? 1 : kSplit;
       Vector<T> sums[kChains * Taps];
       FASTCONV_UNROLL
       for (Vector<T>& sum : sums) sum = Vector<T>{};
@@ -95,7 +100,7 @@ class Tile {
   static constexpr int kLongestRun =
       !kIsFloating<T> || (Ragged && !kHasMasks)
           ? 1
-          : (Way == Spread::kNone ? kStencilRuns[0] : kLongestSpreadRun);
+          : (Way == Spread::kNone && kIsTuned<T> ? kStencilRuns[0] : kLongestPlainRun);
 
   // A run of taps within one row.
   struct Run {
@@ -218,7 +223,8 @@ void along_lines(const Stencil& stencil) {
     ++whole.end;
   }
   const Vectors ragged{whole.end, end};
-  constexpr int kLongestTile = kVectorRegisters >= 32 ? kLongStencilTile : kShortStencilTile;
+  constexpr int kTunedTile = kVectorRegisters >= 32 ? kLongStencilTile : kShortStencilTile;
+  constexpr int kLongestTile = kIsTuned<T> ? kTunedTile : kPlainStencilTile;
   for (Index number = 0; number < stencil.line_count; ++number) {
     const StencilLine& line = stencil.lines[number];
     const T* input = static_cast<const T*>(stencil.input) + line.input;

@@ -3,7 +3,7 @@
 // the output transform will write.
 #pragma once
 
-#include "kernels/gemm.hpp"
+#include "kernels/gemm/tiles.hpp"
 #include "kernels/winograd/kernels.hpp"
 
 namespace fastconv {

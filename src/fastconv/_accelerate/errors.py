@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-import numpy as np
-
 from ..compat._shared.drop_in import Declined
+from ..compat.scipy._arguments import AxisError
 
 _Result = TypeVar("_Result")
 
@@ -16,7 +15,7 @@ ARGUMENT_ERRORS = (
     RuntimeError,
     OverflowError,
     ZeroDivisionError,
-    np.exceptions.AxisError,
+    AxisError,
 )
 
 

@@ -12,7 +12,7 @@
 #include <string_view>
 
 #include "algorithms/chunks.hpp"
-#include "algorithms/correlate.hpp"
+#include "algorithms/drivers/correlate.hpp"
 #include "algorithms/filter_blocks.hpp"
 #include "algorithms/methods/col2im/strategy.hpp"
 #include "algorithms/window.hpp"
@@ -248,13 +248,17 @@ class Col2im final : public Method {
     work.add_scratch(static_cast<double>(tile * (context.bytes(columns) + 2 * kCacheLineBytes)));
     work.add_products(context, {tile, columns, part.filter.size[kChannel], 1},
                       visits / static_cast<double>(tile));
-    const Prices::Col2im& prices = context.prices.col2im;
+    constexpr double kMovesPerPixel = 18;
+    constexpr double kMovesPerRowOfTaps = 2.2;
+    // Channels-first data is transposed into a block of pixels and out of one, both beyond L2.
+    constexpr double kTransposedTraffic = 2.1;
+    // The block of dx is written again and again, but only a few rows of it at a time.
+    constexpr double kHotShare = 0.23;
     const auto rows_of_taps = static_cast<double>(part.taps() / part.filter.size[kWidth]);
     work.moves += visits * (static_cast<double>(2 * columns / context.lanes()) +
-                            prices.moves_per_row_of_taps * rows_of_taps + prices.moves_per_pixel);
-    if (!reads_in_place(context, part.input)) work.streamed_bytes *= prices.transposed_traffic;
-    work.hot_bytes =
-        static_cast<double>(context.bytes(part.output.elements())) * prices.hot_share_of_block;
+                            kMovesPerRowOfTaps * rows_of_taps + kMovesPerPixel);
+    if (!reads_in_place(context, part.input)) work.streamed_bytes *= kTransposedTraffic;
+    work.hot_bytes = static_cast<double>(context.bytes(part.output.elements())) * kHotShare;
     return work;
   }
 
@@ -303,10 +307,10 @@ class Col2im final : public Method {
   }
 };
 
-constexpr Col2im kMethod;
+constexpr Col2im kCol2im;
 
 }  // namespace
 
-const Method& col2im_method() { return kMethod; }
+const Method& col2im_method() { return kCol2im; }
 
 }  // namespace fastconv

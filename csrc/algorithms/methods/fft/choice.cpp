@@ -5,7 +5,7 @@
 #include <limits>
 #include <vector>
 
-#include "algorithms/correlate.hpp"
+#include "algorithms/drivers/correlate.hpp"
 #include "algorithms/methods/fft/tiling.hpp"
 
 namespace fastconv {

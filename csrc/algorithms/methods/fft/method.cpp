@@ -309,10 +309,10 @@ class Fft final : public Method {
   }
 };
 
-constexpr Fft kMethod;
+constexpr Fft kFft;
 
 }  // namespace
 
-const Method& fft_method() { return kMethod; }
+const Method& fft_method() { return kFft; }
 
 }  // namespace fastconv

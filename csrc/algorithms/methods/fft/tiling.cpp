@@ -57,33 +57,40 @@ Box FftTiling::tile(const Box& pair, Index index) const {
   return box;
 }
 
+// A vector here is complex. A level halves the blocks, and costs more while they exceed a cache.
 double FftTiling::transform_moves() const {
-  const Prices::Fft& prices = context_.prices.fft;
+  constexpr double kPerLevel = 0.95;
+  constexpr double kPerLevelInSquare = 2.75;  // With its transposition.
+  constexpr double kBeyondLevel1 = 0.73;
+  constexpr double kBeyondLevel2 = 1.5;
   const Index vectors = points() / context_.lanes();
-  const auto bytes = static_cast<double>(context_.bytes(2 * points()));
-  const auto levels_beyond = [&](double cache) { return std::max(0.0, std::log2(bytes / cache)); };
+  const int bytes = logarithm(context_.bytes(2 * points()));
+  const auto levels_beyond = [&](Index cache) { return std::max(0, bytes - logarithm(cache)); };
   return static_cast<double>(vectors) *
-         (prices.moves_per_level * logarithm(vectors) +
-          prices.moves_per_level_in_square * logarithm(context_.lanes()) +
-          prices.moves_per_level_beyond_l1 * levels_beyond(prices.l1_bytes) +
-          prices.moves_per_level_beyond_l2 * levels_beyond(prices.l2_bytes));
+         (kPerLevel * logarithm(vectors) + kPerLevelInSquare * logarithm(context_.lanes()) +
+          kBeyondLevel1 * levels_beyond(32 << 10) + kBeyondLevel2 * levels_beyond(256 << 10));
 }
 
 double FftTiling::sample_moves() const {
+  constexpr double kPerSample = 60;
+  constexpr double kPerVector = 3;
   const Extents& taps = context_.schedule.chunk;
-  const Prices::Fft& prices = context_.prices.fft;
   const Index vectors = taps[kDepth] * taps[kHeight] * ceil_divide(taps[kWidth], context_.lanes());
-  return prices.moves_per_sample + prices.moves_per_added_vector * static_cast<double>(vectors);
+  return kPerSample + kPerVector * static_cast<double>(vectors);
 }
 
 double FftTiling::pair_moves(Index inputs, Index outputs) const {
-  const Prices::Fft& prices = context_.prices.fft;
+  // To fill a plane and measure it, or to empty it.
+  constexpr double kPerCopiedVector = 6.6;
+  constexpr double kPerRow = 7;
+  constexpr double kPerPlane = 640;
+  constexpr double kPerProduct = 4;
   const auto vectors = static_cast<double>(points() / context_.lanes());
   const auto rows = static_cast<double>(points() / context_.schedule.transform[kWidth]);
-  const double per_plane = transform_moves() + prices.moves_per_copied_vector * vectors +
-                           prices.moves_per_row * rows + prices.moves_per_plane;
+  const double per_plane =
+      transform_moves() + kPerCopiedVector * vectors + kPerRow * rows + kPerPlane;
   return static_cast<double>(inputs + outputs) * per_plane +
-         static_cast<double>(inputs * outputs) * vectors * prices.moves_per_product;
+         static_cast<double>(inputs * outputs) * vectors * kPerProduct;
 }
 
 }  // namespace fastconv

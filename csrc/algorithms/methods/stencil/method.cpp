@@ -1,6 +1,6 @@
 // The direct sum for depthwise layers and narrow groups. A vector holds the output channels of as
 // many groups as fit. The image is read in place and its zero padding is skipped, so only a change
-// of type or layout takes a copy.
+// of type or layout, or another padding, takes a copy.
 #include <algorithm>
 #include <cstddef>
 #include <optional>
@@ -11,6 +11,7 @@
 #include "algorithms/methods/sliding_method.hpp"
 #include "algorithms/methods/stencil/tables.hpp"
 #include "algorithms/methods/stencil/work.hpp"
+#include "algorithms/window.hpp"
 
 namespace fastconv {
 namespace {
@@ -46,7 +47,8 @@ void crop_input(Correlation& part) {
 Tensor most_inputs(const Correlation& part) {
   Tensor input = part.input;
   for (const Axis axis : kSpatialAxes) {
-    input.size[axis] = std::min(input.size[axis], inputs_read(part, axis).count);
+    const Index count = inputs_read(part, axis).count;
+    input.size[axis] = part.border.is_zero() ? std::min(input.size[axis], count) : count;
   }
   return input;
 }
@@ -87,7 +89,6 @@ class StencilMethod final : public SlidingMethod {
     // A copy of one output's window then takes at most 4 MiB.
     constexpr double kMostWindowElements = 1 << 19;
     Correlation whole = scenario.correlation;
-    if (!whole.border.is_zero()) return "it skips the padding, which must be zero";
     if (has_gaps_between_phases(whole) ||
         (phase_count(whole) > 1 && whole.taps() > kLongestChain)) {
       return "each of its chunks must reach every output";
@@ -210,7 +211,7 @@ class StencilMethod final : public SlidingMethod {
 
  private:
   static bool reads_in_place(const Context& context, const Correlation& part) {
-    return part.input.type == context.type &&
+    return part.input.type == context.type && (part.border.is_zero() || !reads_padding(part)) &&
            (context.schedule.tile[kGroup] == 1 || has_channels_together(part.input));
   }
 
@@ -220,10 +221,17 @@ class StencilMethod final : public SlidingMethod {
 
   void stage_input(const Context& context, Correlation& part, Scratch& scratch) const {
     if (reads_in_place(context, part)) return;
-    crop_input(part);
-    const Tensor source = part.input;
-    part.input = output_layout(context, source.size).in(scratch);
-    copy(context.table, part.input, source);
+    if (part.border.is_zero()) crop_input(part);
+    Box positions;
+    Extents size = part.input.size;
+    for (const Axis axis : kSpatialAxes) {
+      positions[axis] = part.border.is_zero() ? Range{0, size[axis]} : inputs_read(part, axis);
+      size[axis] = positions[axis].count;
+      part.sampling[axis].padding += positions[axis].first;
+    }
+    const Tensor staged = output_layout(context, size).in(scratch);
+    copy_with_border(context.table, staged, part, positions);
+    part.input = staged;
   }
 
   // The room is always counted, since the caller's strides may differ from those planned for.

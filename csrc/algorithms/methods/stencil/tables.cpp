@@ -53,7 +53,7 @@ void list_runs_and_tiles(const Context& context, const Correlation& part, Scratc
   auto* runs = scratch.array<TapRun>(taps);
   // For each run, the inputs that lie in the image, counted in steps from that of the first output.
   auto* inside = scratch.array<Range>(taps);
-  for_each_stencil_run(part, stencil.spread, [&](Index tap, Index length) {
+  for_each_stencil_run(context, part, [&](Index tap, Index length) {
     inside[stencil.run_count] = positions_inside(
         {tap * sampling.dilation - sampling.padding, width + length - 1, sampling.stride},
         part.input.size[kWidth]);
@@ -148,6 +148,11 @@ void list_streams(const Correlation& part, std::span<StencilStream> streams, Ste
 }  // namespace
 
 Index next_stencil_tile(const Context& context, Index left) {
+  const auto longest_within = [&](Index most) {
+    return *std::ranges::find_if(kStencilTiles,
+                                 [&](Index size) { return size <= std::min(left, most); });
+  };
+  if (!is_tuned(context)) return longest_within(kPlainStencilTile);
   // A filter as light as 3x3 waits for memory, which keeps up 10% better with short tiles.
   const bool is_streaming =
       context.schedule.fetch_ahead && product(context.schedule.chunk, kReductionAxes) <= 9;
@@ -159,8 +164,7 @@ Index next_stencil_tile(const Context& context, Index left) {
   // Each tile of seven adds one to the remainder by eight. Take them if there is room for enough
   // to leave none.
   if (left % 8 != 0 && left >= 7 * (8 - left % 8)) return 7;
-  return *std::ranges::find_if(
-      kStencilTiles, [&](Index size) { return size <= std::min<Index>(left, kShortStencilTile); });
+  return longest_within(kShortStencilTile);
 }
 
 Spread spread_of(const Schedule& schedule, const Correlation& part) {

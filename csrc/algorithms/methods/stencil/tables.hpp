@@ -12,13 +12,19 @@ namespace fastconv {
 Spread spread_of(const Schedule& schedule, const Correlation& part);
 Index stencil_vectors(const Schedule& schedule, const Correlation& part);
 
+inline bool is_tuned(const Context& context) {
+  return has_tuned_stencil(context.type == DataType::kFloat32, context.bytes(context.lanes()),
+                           context.has_many_registers());
+}
+
 // Calls visit(first_tap, length) for each run of a row. The taps of a run lie a period apart.
 template <typename Visit>
-void for_each_stencil_run(const Correlation& part, Spread spread, const Visit& visit) {
+void for_each_stencil_run(const Context& context, const Correlation& part, const Visit& visit) {
   const Sampling& sampling = part.sampling[kWidth];
   const Index taps = part.filter.size[kWidth];
   const Index period = std::min(taps, sampling.tap_period());
-  Index longest = spread == Spread::kNone ? kStencilRuns[0] : kLongestSpreadRun;
+  const bool is_spread = spread_of(context.schedule, part) != Spread::kNone;
+  Index longest = is_spread || !is_tuned(context) ? kLongestPlainRun : kStencilRuns[0];
   if (sampling.output_period() != 1) longest = 1;
   for (Index phase = 0; phase < period; ++phase) {
     for (Index tap = phase; tap < taps;) {

@@ -18,13 +18,13 @@ Index count_tiles(const Context& context, Index width) {
   return tiles;
 }
 
-// The share of the products along an axis that meet the image. The planner prices the block in the
-// corner, which stands for the others only if it reaches the far end too.
-double share_inside(const Correlation& part, Axis axis) {
+// The share of the products along an axis that meet the image. Only the first block is priced.
+// Unless it spans the axis, assume that no padding is skipped.
+double share_in_image(const Correlation& part, Axis axis) {
   const auto [stride, dilation, padding] = part.sampling[axis];
   const Index outputs = part.output.size[axis];
   const Index taps = part.filter.size[axis];
-  if (outputs * stride < part.input.size[axis]) return 1;
+  if (outputs * stride < part.input.size[axis] || !part.border.is_zero()) return 1;
   double inside = 0;
   for (Index tap = 0; tap < taps; ++tap) {
     const Range inputs{tap * dilation - padding, outputs, stride};
@@ -46,37 +46,43 @@ Index ragged_vectors(const Context& context, const Correlation& part) {
 }  // namespace
 
 Work stencil_work(const Context& context, const Correlation& part, bool is_gradient) {
-  const Prices::Stencil& prices = context.prices.stencil;
+  // A run of a tile is as slow as its multiplications or its loads. These count multiplications.
+  constexpr double kPerProduct = 1.18;
+  constexpr double kPerLoad = 1.6;
+  constexpr double kPerShuffle = 1.1;
+  constexpr double kPerRun = 2.4;
+  // Without mask registers, a vector that is partly filled takes its taps one by one.
+  constexpr double kRaggedSlowdown = 2.6;
+  constexpr double kCallsPerPhase = 4;
+  constexpr double kMovesPerGradientSum = 0.6;
+  constexpr double kShareOfGemmTile = 0.65;
   const Spread spread = spread_of(context.schedule, part);
   const Index positions = part.output.size[kWidth];
   const auto width = static_cast<double>(positions);
   const auto tiles = static_cast<double>(count_tiles(context, positions));
-  const double columns_inside = share_inside(part, kWidth);
+  const double columns_inside = share_in_image(part, kWidth);
   double per_row = 0;
-  for_each_stencil_run(part, spread, [&](Index, Index length) {
+  for_each_stencil_run(context, part, [&](Index, Index length) {
     const auto taps = static_cast<double>(length);
     const double inputs = width + tiles * (taps - 1);
     const double shuffles = spread == Spread::kShuffle ? inputs : 0;
-    const double arithmetic = width * taps * columns_inside * prices.multiplies_per_product +
-                              shuffles * prices.multiplies_per_shuffle;
-    per_row += tiles * prices.multiplies_per_run +
-               std::max(arithmetic, (inputs + tiles * taps) * prices.multiplies_per_load);
+    const double arithmetic = width * taps * columns_inside * kPerProduct + shuffles * kPerShuffle;
+    per_row += tiles * kPerRun + std::max(arithmetic, (inputs + tiles * taps) * kPerLoad);
   });
 
   auto vectors = static_cast<double>(stencil_vectors(context.schedule, part));
   if (context.bytes(context.lanes()) != kMaskedVectorBytes) {
-    vectors += static_cast<double>(ragged_vectors(context, part)) * (prices.ragged_slowdown - 1);
+    vectors += static_cast<double>(ragged_vectors(context, part)) * (kRaggedSlowdown - 1);
   }
   const double lines = vectors * static_cast<double>(part.pixels()) / width;
   const double terms = static_cast<double>(product(part.filter.size, kReductionAxes)) *
-                       share_inside(part, kDepth) * share_inside(part, kHeight);
+                       share_in_image(part, kDepth) * share_in_image(part, kHeight);
   Work work;
   count_stencil_tables(context, part, work);
-  work.calls += prices.calls_per_phase;
+  work.calls += kCallsPerPhase;
   work.multiplies += lines * per_row * terms / static_cast<double>(part.filter.size[kWidth]);
-  work.tiles += lines * tiles * prices.tiles_per_tile;
-  work.moves += lines * (is_gradient ? tiles * terms * prices.moves_per_gradient_sum
-                                     : width * prices.moves_per_result);
+  work.tiles += lines * tiles * kShareOfGemmTile;
+  work.moves += lines * (is_gradient ? tiles * terms * kMovesPerGradientSum : width);
   return work;
 }
 

@@ -1,7 +1,7 @@
 // What the stencil kernels do for a plain part, counted for the planner.
 #pragma once
 
-#include "algorithms/work.hpp"
+#include "algorithms/cost/work.hpp"
 
 namespace fastconv {
 

@@ -132,19 +132,15 @@ class WinogradGradient final : public GradientMethod {
                   tiling.transform_moves(tiling.tile_outputs());
     work.moves += vectors * static_cast<double>(tiling.pieces() * size[kChannel]) *
                   tiling.transform_moves(2 * part.taps() / tiling.pieces());
-    const Prices::Winograd& prices = context.prices.winograd;
-    work.calls +=
-        groups * (static_cast<double>(tiling.rows_of_tiles()) * prices.calls_per_transform +
-                  static_cast<double>(tiling.points()) * prices.calls_per_point) +
-        prices.calls_per_step;
+    work.calls += tiling.calls(groups, groups * static_cast<double>(tiling.points()));
     return work;
   }
 };
 
-constexpr WinogradGradient kMethod;
+constexpr WinogradGradient kWinogradGradient;
 
 }  // namespace
 
-const GradientMethod& winograd_gradient() { return kMethod; }
+const GradientMethod& winograd_gradient() { return kWinogradGradient; }
 
 }  // namespace fastconv

@@ -132,7 +132,7 @@ class StepRunner {
 };
 
 // The tile that needs the fewest multiplications along one axis, with partial tiles counted whole.
-Index best_tile(const Prices& prices, const Correlation& plain, Axis axis, Index lattice) {
+Index best_tile(const Correlation& plain, Axis axis, Index lattice) {
   const Index length = plain.output.size[axis] / lattice;
   const Index longer = plain.output.size[axis] % lattice;
   Index best = 1;
@@ -141,8 +141,8 @@ Index best_tile(const Prices& prices, const Correlation& plain, Axis axis, Index
     const WinogradAxis tiling(plain, axis, tile);
     const Index tiles =
         longer * ceil_divide(length + 1, tile) + (lattice - longer) * ceil_divide(length, tile);
-    const double transforms =
-        prices.winograd.points_per_transform * static_cast<double>(tiling.pieces + 1);
+    // At 64 channels, a transform takes half as long as one point's products.
+    const double transforms = 0.5 * static_cast<double>(tiling.pieces + 1);
     const double cost =
         static_cast<double>(tiles) * (static_cast<double>(tiling.products()) + transforms);
     if (cost < least) {
@@ -175,8 +175,7 @@ class Winograd final : public Method {
     for (const Axis axis : {kHeight, kWidth}) {
       if (!plain.windows_overlap(axis)) continue;
       schedule.lattice[axis] = plain.sampling[axis].output_period();
-      schedule.tile[axis] =
-          best_tile(*scenario.machine.prices, plain, axis, schedule.lattice[axis]);
+      schedule.tile[axis] = best_tile(plain, axis, schedule.lattice[axis]);
     }
     // A task holds a chunk of channels for each piece, so these two bound its scratch memory.
     constexpr Index kMostTaps = 128;
@@ -187,13 +186,13 @@ class Winograd final : public Method {
     };
     schedule.chunk = chunk_of_taps(plain.filter, kMostTaps);
     shrink_taps(plain.filter, schedule.chunk, [&] { return pieces() > kMostPieces; });
-    // With an L1 of 32 KiB, each point then sums 256 terms. Sums of 64 to 512 were timed.
+    // With an L1 of 32 KiB each point then sums 256 terms, which measured fastest.
     const Index channels = plain.filter.size[kChannel];
     schedule.chunk[kChannel] = even_block(channels, scenario.level1_elements() / 32 / pieces(),
                                           std::min(channels, kChannelRun));
   }
 
-  // The output channels between two output transforms. Blocks of 16 to 128 were timed.
+  // The output channels between two output transforms. 64 measured fastest.
   Index filter_block(const Scenario& scenario, const Schedule& schedule) const override {
     return scenario.is_bound_by_filter() ? Method::filter_block(scenario, schedule) : 64;
   }
@@ -292,18 +291,15 @@ class Winograd final : public Method {
                       products * static_cast<double>(slices));
     work.moves += blocks * static_cast<double>(tiling.tiles() * (sums.pitch / context.lanes())) *
                   tiling.transform_moves(tiling.tile_outputs());
-    const Prices::Winograd& prices = context.prices.winograd;
-    work.calls +=
-        blocks * static_cast<double>(tiling.rows_of_tiles()) * prices.calls_per_transform +
-        products * prices.calls_per_point + prices.calls_per_step;
+    work.calls += tiling.calls(blocks, products);
     return work;
   }
 };
 
-constexpr Winograd kMethod;
+constexpr Winograd kWinograd;
 
 }  // namespace
 
-const Method& winograd_method() { return kMethod; }
+const Method& winograd_method() { return kWinograd; }
 
 }  // namespace fastconv

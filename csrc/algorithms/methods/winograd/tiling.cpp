@@ -7,6 +7,8 @@
 namespace fastconv {
 namespace {
 
+constexpr double kCallsPerRowOfTiles = 0.23;
+
 constexpr TileOffsets kAllOutside = {{kOutside, kOutside, kOutside, kOutside, kOutside, kOutside}};
 
 TileOffsets offsets_of(const Range& range, Index stride) {
@@ -210,7 +212,7 @@ Work WinogradTiling::input_work() const {
   work.moves += transforms * static_cast<double>(input_channels() / context_.lanes()) *
                 transform_moves(points());
   work.calls += static_cast<double>(part_.input.size[kGroup] * rows_of_tiles() * pieces()) *
-                context_.prices.winograd.calls_per_transform;
+                kCallsPerRowOfTiles;
   return work;
 }
 
@@ -297,11 +299,17 @@ bool WinogradTiling::combine_filter(const Points& values, const Tensor& filter,
 }
 
 double WinogradTiling::transform_moves(Index spatial_size) const {
-  const Prices::Winograd& prices = context_.prices.winograd;
-  const double per_element = points() > kWinogradPoints ? prices.moves_per_element_of_two_axes
-                                                        : prices.moves_per_element_of_one_axis;
-  return prices.moves_per_point * static_cast<double>(points()) +
-         per_element * static_cast<double>(spatial_size);
+  constexpr double kMovesPerPoint = 1.35;
+  constexpr double kMovesPerElement = 2.1;
+  return kMovesPerPoint * static_cast<double>(points()) +
+         kMovesPerElement * static_cast<double>(spatial_size);
+}
+
+double WinogradTiling::calls(double transforms, double products) const {
+  constexpr double kCallsPerProduct = 0.19;
+  constexpr double kCallsPerStep = 6;
+  return transforms * static_cast<double>(rows_of_tiles()) * kCallsPerRowOfTiles +
+         products * kCallsPerProduct + kCallsPerStep;
 }
 
 Tensor padded_copy(const Context& context, const Layout& layout, const Tensor& source,

@@ -92,6 +92,8 @@ class WinogradTiling {
 
   // The cost in moves of transforming one vector of a tile to or from the given spatial size.
   double transform_moves(Index spatial_size) const;
+  // What one step spends on tables and loops, with so many transforms of all tiles and products.
+  double calls(double transforms, double products) const;
 
  private:
   bool reads_in_place() const;

@@ -13,6 +13,9 @@ import numpy as np
 from ..._inner import Shape
 from .._shared.drop_in import Declined
 
+# NumPy 1.25 moved it.
+AxisError: type[Exception] = getattr(np, "exceptions", np).AxisError
+
 # scipy.ndimage's modes in the words of np.pad. Both have a "reflect", and mean different things.
 _NDIMAGE_MODES = {
     "reflect": "symmetric",
@@ -60,7 +63,7 @@ def one_axis(axis: Any, rank: int) -> int:
     """An axis that may count from the end, as one that does not."""
     number = operator.index(axis)
     if not -rank <= number < rank:
-        raise np.exceptions.AxisError(number, rank)
+        raise AxisError(number, rank)
     return number % rank
 
 
