@@ -26,6 +26,8 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${FASTCONV_WERROR}>:-Werror>)
+# GCC would spend a sixth of its time collecting its own garbage. This lets it grow to 0.5 GB first.
+add_compile_options("$<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=524288>")
 include_directories(csrc)
 
 # Compiles the kernels for one instruction set, into objects that export <name>_kernels.
@@ -58,7 +60,8 @@ include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ "" FASTCONV_TARGET_X86_64)
 check_cxx_symbol_exists(__aarch64__ "" FASTCONV_TARGET_AARCH64)
 
-fastconv_add_kernels(baseline 16 16)
+# Few CPUs need the baseline, so it goes without the slowest of GCC's analyses.
+fastconv_add_kernels(baseline 16 16 "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-vrp;-fno-tree-pta>")
 set(instruction_sets baseline)
 if(FASTCONV_TARGET_X86_64)
   set(avx2_flags -mavx2 -mfma -mf16c -mtune=haswell)
@@ -114,6 +117,7 @@ if(FASTCONV_PYTHON)
   target_link_libraries(_fastconv PRIVATE fastconv_core)
   # Reading pybind11's headers is most of each file's time, so they are compiled as one.
   set_target_properties(_fastconv PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  target_compile_options(_fastconv PRIVATE -O1)
   install(TARGETS _fastconv LIBRARY DESTINATION fastconv)
   install(FILES src/fastconv.pth src/_fastconv_hook.py DESTINATION .)
 endif()

@@ -5,6 +5,9 @@
 
 namespace fastconv {
 
+// A rough guess at the cycles of choose_blocks(), in a fiftieth of its time. It may be infinite.
+double probe_blocks(const Scenario& scenario, const Schedule& schedule);
+
 // Chooses all blocks for a schedule whose sums are already ordered.
 Estimate choose_blocks(const Scenario& scenario, const Schedule& schedule);
 

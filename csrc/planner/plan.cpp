@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <stdexcept>
 #include <utility>
@@ -22,6 +23,8 @@ using Methods = std::vector<const Method*>;
 constexpr int kReferenceThreads = 2;
 constexpr Index kReferenceBatch = 4;
 constexpr Index kLargeBatch = 64;
+// A probe this far behind the best has almost never won after a search, on random layers.
+constexpr double kContending = 1.35;
 
 std::optional<std::string> objection(const Scenario& scenario, const Method& method) {
   if (!method.traits.is_plain_sum && is_integer(scenario.accumulator())) {
@@ -110,48 +113,72 @@ std::vector<Variant> variants_of(const Scenario& scenario, const Methods& method
   return variants;
 }
 
-Estimate best_schedule(const Scenario& on_any_vectors, const Variant& variant) {
+Schedule ordered_schedule(const Scenario& on_any_vectors, const Variant& variant) {
   const Scenario scenario = on_any_vectors.as_used(variant.has_narrow_vectors);
   Schedule schedule{variant.method, variant.has_narrow_vectors};
   Correlation plain = scheduled_phase(scenario.correlation, schedule, 0);
   plain.output.size = task_space(scenario.correlation, schedule);
   variant.method->order_sums(scenario, plain, schedule);
-  return choose_blocks(scenario, schedule);
+  return schedule;
+}
+
+// An estimate for each variant. Only those that a probe puts near the best get a search for blocks,
+// and the others have no tasks. With `only_to_choose`, a lone contender needs none either.
+std::vector<Estimate> weigh(const Scenario& scenario, const std::vector<Variant>& variants,
+                            bool only_to_choose) {
+  std::vector<Estimate> estimates;
+  estimates.reserve(variants.size());
+  for (const Variant& variant : variants) {
+    const Schedule schedule = ordered_schedule(scenario, variant);
+    const Scenario used = scenario.as_used(variant.has_narrow_vectors);
+    estimates.push_back({schedule, variants.size() == 1 ? 0 : probe_blocks(used, schedule)});
+  }
+  const double limit = kContending * std::ranges::min(estimates, {}, &Estimate::cycles).cycles;
+  const auto contends = [&](const Estimate& one) {
+    return one.cycles <= limit || std::isinf(one.cycles);
+  };
+  if (only_to_choose && std::ranges::count_if(estimates, contends) == 1) return estimates;
+  for (Estimate& estimate : estimates) {
+    if (!contends(estimate)) continue;
+    estimate =
+        choose_blocks(scenario.as_used(estimate.schedule.has_narrow_vectors), estimate.schedule);
+  }
+  return estimates;
 }
 
 // The cheapest of one algorithm's variants, for any batch.
 Variant best_variant(Scenario scenario, const std::vector<Variant>& variants) {
   if (variants.size() == 1) return variants.front();
   std::vector<double> cycles(variants.size(), 1);
-  const auto weigh = [&] {
-    for (std::size_t index = 0; index < variants.size(); ++index) {
-      cycles[index] *= best_schedule(scenario, variants[index]).cycles;
-    }
-  };
-  const auto weigh_batch = [&](Index batch) {
+  const auto weigh_batch = [&](Index batch, bool alone) {
     for (Tensor* images : {&scenario.correlation.input, &scenario.correlation.output}) {
       images->stride[kBatch] = images->elements() / images->size[kBatch];
       images->size[kBatch] = batch;
     }
-    weigh();
+    std::ranges::transform(cycles, weigh(scenario, variants, alone), cycles.begin(),
+                           std::multiplies(), {}, &Estimate::cycles);
   };
-  scenario.is_filter_gradient ? weigh() : weigh_batch(kReferenceBatch);
   // With tiny images the batch decides what is fastest, so a large one is weighed as well.
-  if (!scenario.is_filter_gradient && scenario.has_tiny_images()) weigh_batch(kLargeBatch);
+  const bool weighs_two = !scenario.is_filter_gradient && scenario.has_tiny_images();
+  weigh_batch(
+      scenario.is_filter_gradient ? scenario.correlation.output.size[kBatch] : kReferenceBatch,
+      !weighs_two);
+  if (weighs_two) weigh_batch(kLargeBatch, false);
   return variants[std::ranges::min_element(cycles) - cycles.begin()];
 }
 
-// The best schedule of each algorithm, fastest first.
+// The best schedule of each algorithm, fastest first. Only the first is sure to have its blocks.
 std::vector<Estimate> rank(Scenario scenario, const std::vector<Methods>& algorithms,
                            const Choice& choice) {
   scenario.machine.threads = kReferenceThreads;
-  std::vector<Estimate> estimates;
+  std::vector<Variant> variants;
+  variants.reserve(algorithms.size());
   for (const Methods& methods : algorithms) {
-    const Variant variant = best_variant(scenario, variants_of(scenario, methods, choice));
-    const Estimate estimate = best_schedule(scenario, variant);
-    estimates.insert(std::ranges::upper_bound(estimates, estimate.cycles, {}, &Estimate::cycles),
-                     estimate);
+    variants.push_back(best_variant(scenario, variants_of(scenario, methods, choice)));
   }
+  std::vector<Estimate> estimates = weigh(scenario, variants, false);
+  std::ranges::stable_sort(
+      estimates, {}, [](const Estimate& one) { return std::pair(one.tasks == 0, one.cycles); });
   return estimates;
 }
 
