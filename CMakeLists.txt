@@ -117,7 +117,7 @@ if(FASTCONV_PYTHON)
   target_link_libraries(_fastconv PRIVATE fastconv_core)
   # Reading pybind11's headers is most of each file's time, so they are compiled as one.
   set_target_properties(_fastconv PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  target_compile_options(_fastconv PRIVATE -O1)
+  target_compile_options(_fastconv PRIVATE -O2)
   install(TARGETS _fastconv LIBRARY DESTINATION fastconv)
   install(FILES src/fastconv.pth src/_fastconv_hook.py DESTINATION .)
 endif()

@@ -2,8 +2,7 @@
 
 An adapter has `start(threads)`, which returns the library's version. For convolutions it has
 `prepare(job)`, whose `read` gives the whole result with its axes in NCHW or OIHW order. For the
-filters suite it has `prepare_filter(case)`, which returns the call to time, and for the drop-ins
-suite `prepare_drop_in(case, way)`.
+drop-ins suite it has `prepare_drop_in(case, way)`, which returns the call to time.
 """
 
 import importlib

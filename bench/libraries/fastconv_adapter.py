@@ -8,15 +8,11 @@ import fastconv
 from bench.harness.jobs import Array, Prepared, UnsupportedError
 from bench.workloads.convolution.job import ConvolutionJob
 from bench.workloads.drop_ins import DropInCase
-from bench.workloads.filters import FilterCase
 from bench.workloads.signals import SignalCase
 from fastconv import _fastconv
 from fastconv._explain import candidates
-from fastconv.compat.scipy import correlate2d
 
 ALGORITHMS: tuple[str, ...] = _fastconv.ALGORITHMS
-
-_FILTERS = {"correlate2d": correlate2d}
 
 
 def start(threads: int) -> str:
@@ -39,10 +35,6 @@ def prepare(job: ConvolutionJob) -> Prepared:
 
 def prepare_drop_in(case: DropInCase, way: str) -> Callable[[], Array]:
     return case.bind("fastconv.compat.")
-
-
-def prepare_filter(case: FilterCase) -> Callable[[], Array]:
-    return functools.partial(_FILTERS[case.function], *case.operands(), **case.keywords)
 
 
 def bind(job: ConvolutionJob) -> functools.partial[Array]:

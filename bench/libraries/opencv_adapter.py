@@ -5,13 +5,10 @@ from collections.abc import Callable
 
 import cv2
 
-from bench.harness.jobs import Array, UnsupportedError
+from bench.harness.jobs import Array
 from bench.libraries.opencv_ways import WAYS
 from bench.workloads.drop_ins import DropInCase
-from bench.workloads.filters import FilterCase
 from bench.workloads.signals import SignalCase
-
-_BORDERS = {"fill": cv2.BORDER_CONSTANT, "symm": cv2.BORDER_REFLECT}
 
 
 def start(threads: int) -> str:
@@ -31,19 +28,3 @@ def prepare_signal(case: SignalCase) -> Callable[[], Array]:
 
 def prepare_drop_in(case: DropInCase, way: str) -> Callable[[], Array]:
     return WAYS[way](case)
-
-
-def prepare_filter(case: FilterCase) -> Callable[[], Array]:
-    if case.function not in _FILTERS:
-        raise UnsupportedError(f"no counterpart of {case.function}")
-    return _FILTERS[case.function](*case.operands(), **case.keywords)
-
-
-def _correlate2d(image: Array, kernel: Array, mode: str, boundary: str) -> Callable[[], Array]:
-    if mode != "same":
-        raise UnsupportedError("filter2D always keeps the size of the image")
-    return functools.partial(cv2.filter2D, image, -1, kernel, borderType=_BORDERS[boundary])
-
-
-# Each takes the original function's arguments and returns the call to time.
-_FILTERS = {"correlate2d": _correlate2d}

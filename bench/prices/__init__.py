@@ -21,7 +21,6 @@ def run(options: argparse.Namespace) -> int:
 
     sets = options.isa or sampling.default_sets()
     start = {name: sampling.prices_of(name) for name in sets}
-    names = source.field_names()
     contests = []
     for number, case in enumerate(random_cases(options.layers, options.seed)):
         if len(contest := sampling.time_plans(case, start, options.rounds)) > 1:
@@ -33,5 +32,5 @@ def run(options: argparse.Namespace) -> int:
     for label, prices in (("Before", start), ("After", fitted)):
         print(f"// {label}: {fitting.describe(contests, prices)}")
     for name, row in fitted.items():
-        print(source.as_initializer(f"k{name.title()}", names, row))
+        print(source.as_initializer(f"k{name.title()}Prices", row))
     return 0

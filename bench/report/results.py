@@ -71,10 +71,7 @@ class Results:
     rows: list[Row]
 
     def save(self, path: Path) -> None:
-        data = dataclasses.asdict(self)
-        for row in data["rows"]:
-            row.update(row.pop("labels"))  # In the file, each label is a field of its row.
-        path.write_text(json.dumps(data, indent=1) + "\n", encoding="utf-8")
+        path.write_text(json.dumps(dataclasses.asdict(self), indent=1) + "\n", encoding="utf-8")
 
 
 def load_results(path: Path) -> Results:
@@ -89,6 +86,6 @@ def load_results(path: Path) -> Results:
         raise UsageError(f"{path} is not a results file of this harness ({error})") from error
 
 
-def _load_row(name: str, family: str, measurements: dict[str, Any], **labels: str) -> Row:
+def _load_row(name: str, family: str, labels: dict[str, str], measurements: dict[str, Any]) -> Row:
     loaded = {contender: Measurement(**fields) for contender, fields in measurements.items()}
     return Row(name, family, labels, loaded)

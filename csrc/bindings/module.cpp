@@ -1,6 +1,7 @@
 // The extension module. src/fastconv/_fastconv.pyi documents what it offers.
 #include <pybind11/pybind11.h>
 
+#include "bindings/dlpack.hpp"
 #include "bindings/foreign.hpp"
 #include "bindings/interpreter.hpp"
 #include "bindings/operation.hpp"
@@ -14,6 +15,7 @@ PYBIND11_MODULE(_fastconv, module, pybind11::mod_gil_not_used()) {
   fastconv::bind_settings(module);
   fastconv::bind_tuning(module);
   fastconv::bind_operation(module);
+  fastconv::bind_dlpack(module);
   fastconv::bind_foreign(module);
   fastconv::bind_sweep(module);
 }

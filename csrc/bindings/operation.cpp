@@ -111,9 +111,9 @@ void bind_convolution(py::module_& module) {
       .def(py::init<Pass, DataType, Index, Index, Index, Index, Sizes, Sizes, Sizes, Sizes, Sizes,
                     Sizes, bool, Sizes, Activation, bool, std::array<bool, 3>, PaddingMode,
                     std::string>(),
-           py::kw_only(), "kind"_a, "dtype"_a, "batch"_a, "groups"_a, "input_channels"_a,
-           "output_channels"_a, "input_size"_a, "output_size"_a, "kernel_size"_a, "stride"_a,
-           "dilation"_a, "padding_before"_a, "channels_last"_a, "filter_axes"_a,
+           "kind"_a, "dtype"_a, "batch"_a, "groups"_a, "input_channels"_a, "output_channels"_a,
+           "input_size"_a, "output_size"_a, "kernel_size"_a, "stride"_a, "dilation"_a,
+           "padding_before"_a, "channels_last"_a, "filter_axes"_a,
            "activation"_a = Activation::kNone, "packed"_a = false,
            "is_complex"_a = std::array<bool, 3>{}, "padding_mode"_a = PaddingMode::kConstant,
            "padding_value"_a = py::bytes());
@@ -127,7 +127,7 @@ void bind_operation(py::module_& module) {
 
   using Self = const BoundOperation&;
   py::class_<BoundOperation>(module, "Operation", py::is_final())
-      .def(py::init(&make_operation), "convolution"_a, py::kw_only(), "algorithm"_a, "threads"_a,
+      .def(py::init(&make_operation), "convolution"_a, "algorithm"_a, "threads"_a,
            "or_direct"_a = false)
       .def("run", &run)
       .def("cycles_at",

@@ -137,7 +137,7 @@ class Search {
     // Fewer channels may suit more pixels, but not many more than suited the last.
     const Index start = best_.tasks == 0
                             ? most_pixels_
-                            : std::min(most_pixels_, 3 * product(best_.schedule.block, kPixelAxes));
+                            : std::min(most_pixels_, 6 * product(best_.schedule.block, kPixelAxes));
     for (Index pixels = start; pixels > 0; pixels = pixels * 3 / 4) {
       shape_block(schedule, pixels, granule_[kHeight]);
       if (std::exchange(previous, schedule.block) == schedule.block) continue;

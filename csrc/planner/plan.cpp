@@ -24,7 +24,9 @@ constexpr int kReferenceThreads = 2;
 constexpr Index kReferenceBatch = 4;
 constexpr Index kLargeBatch = 64;
 // A probe this far behind the best has almost never won after a search, on random layers.
+// A filter gradient gains more from splitting its channels, which a probe does not try.
 constexpr double kContending = 1.35;
+constexpr double kContendingGradient = 2;
 
 std::optional<std::string> objection(const Scenario& scenario, const Method& method) {
   if (!method.traits.is_plain_sum && is_integer(scenario.accumulator())) {
@@ -133,7 +135,8 @@ std::vector<Estimate> weigh(const Scenario& scenario, const std::vector<Variant>
     const Scenario used = scenario.as_used(variant.has_narrow_vectors);
     estimates.push_back({schedule, variants.size() == 1 ? 0 : probe_blocks(used, schedule)});
   }
-  const double limit = kContending * std::ranges::min(estimates, {}, &Estimate::cycles).cycles;
+  const double limit = (scenario.is_filter_gradient ? kContendingGradient : kContending) *
+                       std::ranges::min(estimates, {}, &Estimate::cycles).cycles;
   const auto contends = [&](const Estimate& one) {
     return one.cycles <= limit || std::isinf(one.cycles);
   };

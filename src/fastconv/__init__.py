@@ -20,6 +20,7 @@ if not _hook.is_starting_the_runner():
     from ._operations import conv, conv_backprop_filter, conv_backprop_input, conv_transpose
     from ._packed_filter import PackedFilter
     from ._runtime import threadpoolctl as _threadpoolctl  # noqa: F401 (imported for its effect)
+    from ._runtime.names import publish as _publish
     from ._settings import get_num_threads, set_num_threads, show_config
     from ._shapes import conv_output_shape, conv_transpose_output_shape
     from ._version import __version__
@@ -42,6 +43,7 @@ if not _hook.is_starting_the_runner():
         "set_num_threads",
         "show_config",
     ]
+    _publish(globals())
 
 if _hook.TYPE_CHECKING:
     from ._accelerate.switch import accelerate
@@ -60,7 +62,10 @@ else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         value = getattr(home, name)
         # A public name is kept, so that later lookups do not pay for this call.
-        return globals().setdefault(name, value) if name in __all__ else value
+        if name in __all__:
+            globals()[name] = value
+            _publish(globals())
+        return value
 
     def __dir__() -> list[str]:
         return list({*globals(), *__all__})

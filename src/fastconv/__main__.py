@@ -12,7 +12,7 @@ import numpy as np
 
 from . import conv_backprop_input, conv_output_shape, explain, set_num_threads
 from ._problem.formats import parse_formats
-from ._types import Array, Pairs, Shape
+from ._problem.types import Array, Pairs, Shape
 
 # Relative L2 error against float64: one rounding for float16, a long sum's for the others.
 _TOLERANCES = {"float16": 1e-3, "float32": 5e-6, "float64": 1e-13}

@@ -19,7 +19,7 @@ from ._problem.geometry import AxisGeometry, describe_lengths, parse_geometries
 from ._problem.options import Options
 from ._problem.passes import check_whole_or_spatial, output_size
 from ._problem.records import MismatchError
-from ._types import Array, Integers, Padding, Shape
+from ._problem.types import Array, Integers, Padding, Shape
 
 
 def im2col(

@@ -7,11 +7,11 @@ from typing import Any, ParamSpec
 
 from . import _fastconv, _operations
 from ._arrays.operands import core_view, readable
-from ._call import Call, check
+from ._engine.call import Call, check
 from ._problem.arguments import show
 from ._problem.passes import PASSES
 from ._problem.records import Pass
-from ._types import Array, Pairs, Shape
+from ._problem.types import Array, Pairs, Shape
 
 _Parameters = ParamSpec("_Parameters")
 

@@ -62,7 +62,6 @@ class Convolution:
 
     def __init__(
         self,
-        *,
         kind: Pass,
         dtype: DataType,
         batch: int,
@@ -95,7 +94,6 @@ class Operation:
     def __init__(
         self,
         convolution: Convolution,
-        *,
         algorithm: str,
         threads: int,
         or_direct: bool = False,
@@ -158,6 +156,9 @@ class ForeignOperation:
         """The strides of x, w and y, in elements. Without a team, the pool does the work."""
     def run(self, x: int, w: int, y: int, bias: int, /) -> None:
         """Takes addresses, or 0 for no bias."""
+
+def relabel_bfloat16(capsule: object, /) -> bool:
+    """Make a DLPack export of bfloat16 one of uint16. Returns whether it was one."""
 
 def has_chosen_threads() -> bool: ...
 def get_num_threads() -> int: ...

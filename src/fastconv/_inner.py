@@ -10,12 +10,15 @@ from ._arrays.dtypes import (
     is_float,
     is_inexact,
     native,
+    real_dtype,
 )
 from ._arrays.operands import as_array
 from ._arrays.results import aligned_empty
-from ._cache import plans, remember
-from ._call import Call, check, execute
-from ._fastconv import settings_revision
+from ._engine.cache import plans, remember
+from ._engine.call import Call, check, execute
+from ._engine.description import Dtypes, Sizes, Wishes, dtypes_of, plan_operation
+from ._engine.sweep import AxisPass, PlannedSweep, correlate_dense, for_the_core, overlap, separable
+from ._fastconv import Operation, get_num_threads, settings_revision
 from ._packed_filter import weights_of
 from ._problem.arguments import LIMIT, choice, integer, per_axis, plain, shape, show
 from ._problem.formats import (
@@ -29,8 +32,8 @@ from ._problem.geometry import AxisGeometry, parse_geometries
 from ._problem.options import Options
 from ._problem.passes import BACKPROP_FILTER, BACKPROP_INPUT, CONV, TRANSPOSE, resolve
 from ._problem.records import Pass, Problem
-from ._sweep import AxisPass, PlannedSweep, correlate_dense, for_the_core, overlap, separable
-from ._types import Array, Integers, Number, Padding, Pairs, Shape
+from ._problem.types import Array, Integers, Number, Padding, Pairs, Shape
+from ._runtime.names import publish
 
 __all__ = [
     "BACKPROP_FILTER",
@@ -44,9 +47,11 @@ __all__ = [
     "AxisPass",
     "Call",
     "DType",
+    "Dtypes",
     "Formats",
     "Integers",
     "Number",
+    "Operation",
     "Options",
     "Padding",
     "Pairs",
@@ -54,6 +59,8 @@ __all__ = [
     "PlannedSweep",
     "Problem",
     "Shape",
+    "Sizes",
+    "Wishes",
     "accumulator_dtype",
     "aligned_empty",
     "as_array",
@@ -62,8 +69,10 @@ __all__ = [
     "choice",
     "correlate_dense",
     "data_format_name",
+    "dtypes_of",
     "execute",
     "for_the_core",
+    "get_num_threads",
     "integer",
     "is_float",
     "is_inexact",
@@ -73,7 +82,10 @@ __all__ = [
     "parse_geometries",
     "per_axis",
     "plain",
+    "plan_operation",
     "plans",
+    "publish",
+    "real_dtype",
     "remember",
     "resolve",
     "separable",

@@ -4,10 +4,10 @@ from typing import SupportsIndex
 
 from numpy.typing import ArrayLike
 
-from ._call import execute
+from ._engine.call import execute
 from ._packed_filter import PackedFilter
 from ._problem.passes import BACKPROP_FILTER, BACKPROP_INPUT, CONV, TRANSPOSE
-from ._types import Array, Integers, Number, Padding
+from ._problem.types import Array, Integers, Number, Padding
 
 # Each function hands on its options as a bare tuple, in the order of Options' fields. Building
 # the named tuple itself would be a good part of a small call's time. A test checks the order.

@@ -9,7 +9,7 @@ from . import _fastconv
 from ._arrays.dtypes import check_supported, native
 from ._arrays.operands import as_array
 from ._problem.formats import spatial_rank
-from ._types import Array, Shape
+from ._problem.types import Array, Shape
 
 # The bound on packed forms. Widening a half type doubles a filter and a Winograd transform can
 # multiply it by 8, so this has room for two passes of the worst case. The allowance is for small

@@ -6,7 +6,7 @@ from typing import Any, SupportsIndex
 from ._problem.arguments import plain, shape
 from ._problem.passes import CONV, TRANSPOSE, resolve
 from ._problem.records import Pass
-from ._types import Integers, Padding, Shape
+from ._problem.types import Integers, Padding, Shape
 
 _OPERANDS = ("input_shape", "filter_shape")
 

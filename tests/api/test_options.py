@@ -8,7 +8,8 @@ import pytest
 from hypothesis import given
 
 import fastconv
-from fastconv import _cache, _call
+from fastconv._engine import cache as _cache
+from fastconv._engine import call as _call
 from support.checks import assert_equal
 from support.layers import Layer, random_layers, small_integers
 from support.passes import expected

@@ -10,7 +10,7 @@ from fastconv._accelerate.image_filters import SCIPY_WRAPS
 from fastconv._accelerate.promises import SCIPY_FUSES
 from fastconv.compat._shared.drop_in import DROP_IN, Declined
 from fastconv.compat.scipy import ndimage
-from fastconv.compat.scipy._passes import LARGEST_RADIUS
+from fastconv.compat.scipy.ndimage._passes import LARGEST_RADIUS
 from support.checks import assert_equal
 from support.fronts import SWITCHED, own
 from support.image_calls import MODES, Arguments, assert_same_bits, with_warnings

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fastconv
-from fastconv import _sweep
+from fastconv._engine import sweep as _sweep
 from support.checks import assert_close, assert_equal
 from support.images import (
     LAYOUTS,

@@ -4,8 +4,10 @@ import autograd
 import numpy as np
 import pytest
 import torch
-from bench.workloads.networks import torch_networks, whole
 from examples import resnet, unet
+
+from support import torch_networks
+from support.resnet_weights import made_up_weights
 
 CATS = range(281, 286)  # ImageNet's domestic ones
 
@@ -38,7 +40,7 @@ def real_weights():
 
 @pytest.fixture
 def random_weights():
-    return whole.inference_operands()[0]
+    return made_up_weights()
 
 
 @pytest.fixture

@@ -11,7 +11,8 @@ import numpy as np
 import pytest
 
 import fastconv
-from fastconv import _cache, _fastconv
+from fastconv import _fastconv
+from fastconv._engine import cache as _cache
 from fastconv.compat.scipy import ndimage
 from support.checks import check_exact
 from support.layers import Layer, ones, small_integers

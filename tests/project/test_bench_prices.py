@@ -12,15 +12,15 @@ from support.passes import unallocated
 
 
 def test_the_header_names_every_price():
-    text = source.as_initializer("kRow", source.field_names(), _fastconv.prices())
-    assert text.count("=") > 70
-    assert ".gemm = {.least_multiplies_per_step = " in text
+    text = source.as_initializer("kRow", _fastconv.prices())
+    assert len(_fastconv.prices()) == 20
+    assert text.count(" = ") == 19
+    assert ".multiply = " in text
 
 
 def test_the_fit_recovers_the_ranking_of_other_prices():
     start = _fastconv.prices()
-    parts = [part for part, _, count in source.field_names() for _ in range(count or 1)]
-    true = _fastconv.Prices(np.multiply(start, [4 if part == "winograd" else 1 for part in parts]))
+    true = _fastconv.Prices([4 * start[0], *start[1:]])
     contests = []
     for side in range(4, 60, 4):
         calls = (

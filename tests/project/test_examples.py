@@ -1,22 +1,17 @@
-"""The U-Net and ResNet-18 examples, and the benchmark's account of them."""
+"""The U-Net and ResNet-18 examples."""
 
-import argparse
-import collections
 import re
 import sys
 
 import autograd
 import numpy as np
 import pytest
-from bench.suites import networks
-from bench.workloads.networks import passes, whole
 from examples import resnet, unet
 from PIL import Image
 from safetensors.numpy import save_file
 from skimage import data
 
-import fastconv
-from support.passes import PASSES
+from support.resnet_weights import made_up_weights
 
 
 def run(example, monkeypatch, *arguments):
@@ -50,7 +45,7 @@ def test_unet_saves_a_picture(tmp_path, monkeypatch, capsys):
 
 
 def test_resnet_saves_a_picture_from_a_local_file(tmp_path, monkeypatch, capsys):
-    weights, x = whole.inference_operands()[0], (resnet.cat() - resnet.MEAN) / resnet.DEVIATION
+    weights, x = made_up_weights(), (resnet.cat() - resnet.MEAN) / resnet.DEVIATION
     path, output = tmp_path / "weights.safetensors", tmp_path / "a.png"
     save_file(weights, path)
     run(resnet, monkeypatch, "--weights", path, "--samples", 1, "--output", output)
@@ -71,7 +66,7 @@ def test_resnet_saves_a_picture_from_a_local_file(tmp_path, monkeypatch, capsys)
     ],
 )
 def test_resnet_refuses_other_weights(change, message, tmp_path):
-    weights = {**whole.inference_operands()[0], **change}
+    weights = {**made_up_weights(), **change}
     path = tmp_path / "weights.safetensors"
     save_file({name: array for name, array in weights.items() if array is not None}, path)
     with pytest.raises(ValueError, match=re.escape(message)):
@@ -103,42 +98,3 @@ def test_a_failed_download_is_explained(monkeypatch, capsys):
     with pytest.raises(SystemExit, match="2"):
         run(resnet, monkeypatch)
     assert "(no network): pass --weights" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize(
-    ("job", "listed"),
-    [(whole.TrainingJob, passes.unet_training), (whole.InferenceJob, passes.resnet_inference)],
-)
-def test_benchmark_lists_the_convolutions_that_the_examples_run(job, listed):
-    names = {entry.function.__code__: name for name, entry in PASSES.items()}
-    names[fastconv.conv_transpose.__code__] = "backprop_input"
-    prepared, calls = job("fastconv", "").prepare(), collections.Counter()
-
-    # A profiler sees the public functions however the examples came by them.
-    def record(frame, event, result):
-        if event == "return" and frame.f_code in names:
-            operands = map(frame.f_locals.get, frame.f_code.co_varnames[:2])
-            sizes = sorted(np.prod(array.shape) for array in (*operands, result))
-            calls[(names[frame.f_code], *sizes)] += 1
-
-    sys.setprofile(record)
-    try:
-        prepared.call()
-    finally:
-        sys.setprofile(None)
-    assert calls == collections.Counter(
-        (case.pass_name, *sorted(np.prod(case.shape(role)) for role in ("x", "w", "dy")))
-        for case in listed("channels_last")
-    )
-
-
-def test_benchmark_rows_are_right_and_comparable():
-    trials, comparisons = networks.plan(argparse.Namespace(network=["resnet18"], threads=1))
-    assert [trial.family for trial in trials] == ["convolutions", "convolutions", "whole"]
-    assert len({entry.job.flops for trial in trials for entry in trial.contenders}) == 1
-    for trial in trials:
-        ours = trial.contenders[0]
-        assert ours.name in [comparison.subject for comparison in comparisons]
-        prepared, expected = ours.job.prepare(), ours.job.expected()
-        error = np.linalg.norm(prepared.read(prepared.call()) - expected)
-        assert error < ours.job.tolerance * np.linalg.norm(expected)

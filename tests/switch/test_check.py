@@ -9,8 +9,8 @@ from scipy import ndimage
 
 import fastconv
 from fastconv.compat._shared import awkward_taps
-from fastconv.compat.scipy import _passes
 from fastconv.compat.scipy import ndimage as front
+from fastconv.compat.scipy.ndimage import _passes
 from support.image_calls import Arguments, assert_same_bits
 from support.images import noise
 from support.processes import python

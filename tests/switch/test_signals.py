@@ -6,8 +6,8 @@ import scipy.fft
 import scipy.signal
 
 import fastconv
-from fastconv.compat.scipy import _methods
 from fastconv.compat.scipy import signal as front
+from fastconv.compat.scipy.signal import _methods
 from support.fronts import SWITCHED, own
 from support.image_calls import assert_same_bits, with_warnings
 from support.images import noise

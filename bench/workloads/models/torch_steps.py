@@ -1,9 +1,12 @@
 """A training step or an inference of one network, in whichever memory format is faster."""
 
+from __future__ import annotations
+
 import contextlib
 import copy
 import timeit
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -11,7 +14,9 @@ from torch import nn
 
 from bench.harness.jobs import Array, Prepared
 from bench.workloads.models.architectures import ARCHITECTURES
-from bench.workloads.models.jobs import TorchJob
+
+if TYPE_CHECKING:
+    from bench.workloads.models.jobs import TorchJob
 
 _FORMATS = {"channels_first": torch.contiguous_format, "channels_last": torch.channels_last}
 

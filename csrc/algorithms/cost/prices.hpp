@@ -56,7 +56,7 @@ inline constexpr Prices kAvx512Prices = {  // Zen 5
 inline constexpr Prices kAvx2Prices = {  // Zen 3
   .multiply = 0.578, .unaligned_load = 2.1, .latency = 9.57, .move = 1.72, .tile = 16.5,
   .call = 263, .copied_element = {0.338, 0.66, 1.91}, .streamed_byte = 0.0421, .burst = 8.86,
-  .shared_byte = 0.107, .cold_byte = 0.125, .fetched_byte = 0.0161, .unpacked_byte = 0.0144,
+  .shared_byte = 0.16, .cold_byte = 0.125, .fetched_byte = 0.0161, .unpacked_byte = 0.0144,
   .task = 958, .parallel_section = 14300, .lost_share_of_task = 0.0625, .usable_cache = 0.516,
   .slowdown_per_doubling = 0.0395};
 inline constexpr Prices kBaselinePrices = {  // Zen 3

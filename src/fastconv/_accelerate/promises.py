@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._types import Array
+from .._problem.types import Array
 from ..compat._shared.drop_in import Front, Rules
 from .check import results_differ
 

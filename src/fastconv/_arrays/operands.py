@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array, Shape
+from .._problem.types import Array, Shape
 from .dlpack import from_dlpack
 from .dtypes import DType, check_supported, is_bfloat16, is_complex, is_float, is_inexact
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from .._types import Array, Shape
+from .._problem.types import Array, Shape
 from .dtypes import DType, native
 from .operands import as_array
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._types import Array, Shape
+from .._problem.types import Array, Shape
 from .pieces import Footprint, Piece, footprint, halves, peeled, trimmed
 
 # Ctrl-C waits for one copy of at most this size, which takes tens of milliseconds at worst.

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from .._problem.formats import Formats
 from .._problem.geometry import AxisGeometry
-from .._types import Array, Shape
+from .._problem.types import Array, Shape
 from .pieces import Piece, Span
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 
 from numpy.lib.stride_tricks import as_strided
 
-from .._types import Array, Pairs, Shape
+from .._problem.types import Array, Pairs, Shape
 
 # Working out where a piece lies takes as long as copying a small image, and a program repeats a
 # few shapes. This many answers take less than a megabyte.

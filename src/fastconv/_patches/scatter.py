@@ -15,7 +15,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from .._arrays.dtypes import accumulator_dtype
-from .._types import Array, Shape
+from .._problem.types import Array, Shape
 from .pieces import Footprint, Piece, footprint, halves, peeled, trimmed, with_spans
 
 # The most elements in a block of the image or in a stack: few enough to stay in cache and to bound

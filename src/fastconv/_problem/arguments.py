@@ -8,10 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Shape
+from .types import Shape
 
 # The limit on strides, dilations, kernel sizes and paddings: products of two fit in 64 bits.
 LIMIT = 2**31 - 1
+
+# Later versions of marshal write equal values differently, depending on their reference counts.
+MARSHAL_VERSION = 2
+# The types that `plain` leaves as they are.
+ATOMS = frozenset((type(None), int, str, float, bool))
 
 # No valid argument is longer or deeper, so anything that is can be refused without being read.
 _LONGEST = 64
@@ -23,7 +28,9 @@ def plain(value: Any, depth: int = 0) -> Any:
 
     Anything else is returned as it is, for the checks below to refuse by name.
     """
-    if value is None or type(value) in (int, str):
+    if type(value) in ATOMS or (
+        type(value) is tuple and ATOMS.issuperset(map(type, value[:_LONGEST]))
+    ):
         return value
     if isinstance(value, np.ndarray | np.generic):
         if value.size > _LONGEST:
@@ -88,6 +95,8 @@ def shape(value: object, name: str) -> Shape:
     if not isinstance(value, list | tuple):
         hint = "; pass the array's .shape" if hasattr(value, "shape") else ""
         raise TypeError(f"{name} must be a sequence of integers, got {show(value)}{hint}")
+    if all(type(n) is int and 0 <= n <= sys.maxsize for n in value):
+        return tuple(value)
     return tuple(integer(n, f"{name}[{axis}]", 0, sys.maxsize) for axis, n in enumerate(value))
 
 
@@ -100,8 +109,7 @@ def text(value: object, name: str, expected: str) -> str:
 
 def choice(value: object, name: str, choices: Sequence[str | None]) -> str:
     """Check a name against a list. A None in the list is only for the message."""
+    if type(value) is str and value in choices:
+        return value
     expected = "one of " + ", ".join(map(repr, choices))
-    chosen = text(value, name, expected)
-    if chosen not in choices:
-        raise ValueError(f"{name} must be {expected}, got {show(value)}")
-    return chosen
+    raise ValueError(f"{name} must be {expected}, got {show(text(value, name, expected))}")

@@ -3,11 +3,11 @@
 import numpy as np
 
 from .._arrays.dtypes import DType, native
-from .._types import Array, Pairs, Shape
 from . import arguments
 from .arguments import show
 from .formats import Formats
 from .options import Options
+from .types import Array, Pairs, Shape
 
 # The words of np.pad, and then those of PyTorch that differ.
 MODES = {

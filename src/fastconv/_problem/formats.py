@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
-from .._types import Shape
 from .arguments import show, text
+from .types import Shape
 
 SPATIAL_LETTERS = {1: "W", 2: "HW", 3: "DHW"}
 

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from .._types import Shape
 from .arguments import LIMIT, integer, per_axis, show
 from .border import MODES
 from .options import Options
+from .types import Shape
 
 _PADDING_NAMES = ("valid", "same", "full", "causal")
 

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator
 
-from .._types import Shape
 from . import arguments
 from .formats import Formats, default_filter_format, parse_formats
 from .options import Options
 from .records import Request
+from .types import Shape
 
 
 def likely_causes(request: Request) -> list[str]:

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, SupportsIndex
 
-from .._types import Integers, Number, Padding
-from .arguments import plain
+from .arguments import ATOMS, plain
+from .types import Integers, Number, Padding
 
 
 class Options(NamedTuple):
@@ -25,9 +25,7 @@ class Options(NamedTuple):
     activation: str | None = None
     result_shape: Integers | None = None  # input_shape, filter_shape or output_shape
     output_padding: Integers | None = None
-    # For the fronts alone: take the direct sum where it is cheaper than the named algorithm.
-    or_direct: bool = False
 
     def plain(self) -> "Options":
         """The same options in plain Python values, which is how the checks expect them."""
-        return Options._make(map(plain, self))
+        return Options._make([own if type(own) in ATOMS else plain(own) for own in self])

@@ -1,19 +1,27 @@
 """The four passes, and how each checks its shapes and states them as a forward convolution."""
 
-from .._types import Pairs, Shape
+from marshal import dumps
+from typing import Any
+
 from . import arguments
-from .arguments import LIMIT
+from .arguments import LIMIT, MARSHAL_VERSION
 from .border import parse_mode
 from .formats import DataSizes, Formats, parse_formats, spatial_rank
 from .geometry import AxisGeometry, describe_lengths, parse_geometries
 from .hints import likely_causes
 from .options import Options
 from .records import Filter, MismatchError, Pass, Problem, Request
+from .types import Pairs, Shape
+
+_REMEMBERED_FILTERS = 512
+_filters: dict[tuple[Shape, str, bytes], Filter] = {}
 
 
-def resolve(pass_: Pass, first: Shape, second: Shape, options: Options) -> Problem:
+def resolve(
+    pass_: Pass, first: Shape, second: Shape, options: Options, is_plain: bool = False
+) -> Problem:
     """Check a call's shapes and options. If they do not fit together, the error gives a hint."""
-    request = Request(pass_, first, second, options.plain())
+    request = Request(pass_, first, second, options if is_plain else options.plain())
     try:
         problem = pass_.resolver(request)
     except MismatchError as error:
@@ -21,7 +29,7 @@ def resolve(pass_: Pass, first: Shape, second: Shape, options: Options) -> Probl
     else:
         formats = problem.filter.formats
         mode = parse_mode(request.options, problem.input_size, problem.padding, formats)
-        return problem._replace(padding_mode=mode)
+        return problem if mode == "constant" else problem._replace(padding_mode=mode)
     advice = ". Or ".join(likely_causes(request))
     raise ValueError(f"{message}. Perhaps {advice}" if advice else message)
 
@@ -129,6 +137,20 @@ def output_size(
 
 
 def _parse_filter(shape: Shape, name: str, options: Options) -> Filter:
+    """A layer meets many sizes of image, so this part of the checks is remembered."""
+    own: Any = options.stride, options.padding, options.dilation, options.groups
+    try:  # Unlike a comparison, this tells 1 from True and 1.0.
+        key = shape, name, dumps((own, options.data_format, options.filter_format), MARSHAL_VERSION)
+    except ValueError:
+        return _checked_filter(shape, name, options)
+    if (found := _filters.get(key)) is None:
+        if len(_filters) >= _REMEMBERED_FILTERS:
+            _filters.clear()
+        found = _filters[key] = _checked_filter(shape, name, options)
+    return found
+
+
+def _checked_filter(shape: Shape, name: str, options: Options) -> Filter:
     formats = parse_formats(spatial_rank(shape, name), options.data_format, options.filter_format)
     sizes = formats.filter_sizes(shape)
     groups = arguments.integer(options.groups, "groups", 1)

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .._types import Pairs, Shape
 from .formats import FilterSizes, Formats
 from .geometry import AxisGeometry
 from .options import Options
+from .types import Pairs, Shape
 
 
 class MismatchError(ValueError):

@@ -50,11 +50,11 @@ Work stencil_work(const Context& context, const Correlation& part, bool is_gradi
   constexpr double kPerProduct = 1.18;
   constexpr double kPerLoad = 1.6;
   constexpr double kPerShuffle = 1.1;
-  constexpr double kPerRun = 2.4;
+  constexpr double kPerRun = 2;
   // Without mask registers, a vector that is partly filled takes its taps one by one.
   constexpr double kRaggedSlowdown = 2.6;
   constexpr double kCallsPerPhase = 4;
-  constexpr double kMovesPerGradientSum = 0.6;
+  constexpr double kMovesPerGradientSum = 0.5;
   constexpr double kShareOfGemmTile = 0.65;
   const Spread spread = spread_of(context.schedule, part);
   const Index positions = part.output.size[kWidth];

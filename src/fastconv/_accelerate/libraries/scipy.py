@@ -10,7 +10,7 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from ..._types import Array
+from ..._problem.types import Array
 from ...compat._shared.drop_in import front_of
 from ..functions import replace_functions
 from ..image_filters import image_filter

@@ -14,7 +14,7 @@ from torch import Tensor, get_num_threads
 from torch._C import _get_fp32_precision_getter, _get_mkldnn_enabled, _is_tracing
 from torch._C._dynamo.guards import _empty_strided_cpu
 
-from ..._cache import plans, remember
+from ..._engine.cache import plans, remember
 from ..._fastconv import settings_revision
 from ...compat._shared.drop_in import Declined
 from ..check import Call, checked

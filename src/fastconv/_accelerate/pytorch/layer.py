@@ -1,5 +1,6 @@
 """Plans the passes of one PyTorch layer, for tensors of given shapes and strides."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,11 +8,11 @@ from typing import NamedTuple
 import torch
 
 from ... import _fastconv
-from ..._description import geometry_of
+from ..._engine.description import Arithmetic, Wishes, plan_operation, sizes_of
 from ..._problem.formats import SPATIAL_LETTERS
 from ..._problem.options import Options
 from ..._problem.passes import CONV, TRANSPOSE, resolve
-from ..._types import Shape
+from ..._problem.types import Shape
 from ...compat._shared.drop_in import Declined
 from ..errors import or_declined
 from . import stock
@@ -23,6 +24,7 @@ _DATA_TYPES = {
     torch.float16: _fastconv.DataType.float16,
     torch.bfloat16: _fastconv.DataType.bfloat16,
 }
+_team_of = functools.cache(_fastconv.OpenMpTeam.of_library)
 
 
 class Step(NamedTuple):
@@ -131,16 +133,13 @@ class Layer:
         result_strides: Shape,
     ) -> Step:
         """`strides` are those of the layer's input, weight and output."""
-        convolution = _fastconv.Convolution(
-            kind=_fastconv.Pass[kind], dtype=self._data_type, **geometry_of(self._problem)
-        )
+        arithmetic = Arithmetic(_fastconv.Pass[kind], self._data_type)
+        wishes = Wishes(self._algorithm, self._threads)
         operation = or_declined(
-            lambda: _fastconv.Operation(
-                convolution, algorithm=self._algorithm, threads=self._threads
-            ),
+            lambda: plan_operation(arithmetic, sizes_of(self._problem), wishes),
             "sizes beyond fastconv's limits",
         )
         by_role = [self._in_order(each) for each in strides[:: -1 if self._transposed else 1]]
-        team = _fastconv.OpenMpTeam.of_library(torch._C.__file__, self._threads)
+        team = _team_of(torch._C.__file__, self._threads)
         run = _fastconv.ForeignOperation(operation, by_role, team).run
         return Step(shape, result_strides, run)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import torch
 
-from ..._types import Shape
+from ..._problem.types import Shape
 from ..errors import or_declined
 
 

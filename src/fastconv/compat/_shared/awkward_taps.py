@@ -31,7 +31,7 @@ def run_inexact(arrangement: Arrangement, x: Array, w: Array, part: Part) -> Arr
     if np.count_nonzero(np.isfinite(w)) < w.size:  # This is quicker than all() on a few taps.
         return _with_non_finite_taps(arrangement, x, w, part)
     if arrangement.is_fft:
-        huge = _huge_taps(w.astype(arrangement.call.operand_dtypes[1], copy=False))
+        huge = _huge_taps(w.astype(arrangement.dtypes.operands[1], copy=False))
         if huge is not None:
             result = run(arrangement, x, np.where(huge, np.zeros((), w.dtype), w), part)
             return _add_products(result, x, np.where(huge, w, 0), part)

@@ -12,8 +12,9 @@ from .signals import Arrangement, Part, Sums, arrange, run
 
 _INT32, _INT64, _FLOAT64 = map(np.dtype, (np.int32, np.int64, np.float64))
 
-# With fewer taps an FFT gains too little to pay for a look at the values.
+# With fewer taps or products, an FFT gains too little to pay for its plan and a look at the values.
 _LEAST_FFT_TAPS = 64
+_LEAST_FFT_PRODUCTS = 1_000_000
 # An FFT's error in float64 is a few times 2**-53 of the largest possible sum. Below this bound it
 # is far under a half, so rounding gives the exact integer.
 EXACT_UNDER_FFT = 2**46
@@ -36,7 +37,7 @@ def convolution(first: Array, second: Array, part: Part, sums: Sums, correlate: 
         x, w = flipped(second) if correlate else second, flipped(first)
     if part.paired:  # These axes are not convolved, so a flip must not reach them.
         w = np.flip(w, part.paired)
-    fft = fft and w.size >= _LEAST_FFT_TAPS
+    fft = fft and w.size >= _LEAST_FFT_TAPS and w.size * x.size >= _LEAST_FFT_PRODUCTS
     if dtype.kind in "fc":
         return partial(run_inexact, arrange(x, w, part, Sums(dtype, fft, threads)), x, w, part)
     if fft and (w.size >= _LEAST_SPLIT_TAPS or _peak(x) * _peak(w) * w.size < EXACT_UNDER_FFT):

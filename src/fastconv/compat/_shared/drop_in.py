@@ -56,6 +56,7 @@ def drop_in(
             result: Array = original(*args, **kwargs)
             return result
 
+        call.__module__ = f"{__name__.rsplit('.', 2)[0]}.{module}"
         shown = list(inspect.signature(front).parameters.values())[1:]
         vars(call)["__signature__"] = inspect.Signature(shown, return_annotation=Array)
         return call

@@ -13,6 +13,7 @@ Example:
     (2, 5, 5, 8)
 """
 
+from ..._inner import publish as _publish
 from ._depthwise import (
     depthwise_conv2d,
     depthwise_conv2d_backprop_filter,
@@ -57,3 +58,4 @@ __all__ = [
 conv3d_backprop_filter_v2 = conv3d_backprop_filter
 depthwise_conv2d_native_backprop_filter = depthwise_conv2d_backprop_filter
 depthwise_conv2d_native_backprop_input = depthwise_conv2d_backprop_input
+_publish(globals())

@@ -7,9 +7,9 @@ continues x past its ends. The arrays hold bool, integers, float32 or float64, a
 
 import numpy as np
 
-from ._arrays.dtypes import native
-from ._fastconv import PlannedSweep, correlate_dense, separable
-from ._types import Array
+from .._arrays.dtypes import native
+from .._fastconv import PlannedSweep, correlate_dense, separable
+from .._problem.types import Array
 
 __all__ = ["AxisPass", "PlannedSweep", "correlate_dense", "for_the_core", "overlap", "separable"]
 

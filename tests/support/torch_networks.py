@@ -1,13 +1,14 @@
-"""The networks of examples/ in PyTorch. The tests compare the examples with these too."""
+"""The networks of examples/ in PyTorch."""
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_weights
 
-from bench.harness.jobs import Array
+Array = np.ndarray
 
 
 def tensor(array: Array, data_format: str = "channels_first") -> Tensor:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._inner import Array, Shape, correlate_dense, separable
-from .._shared.drop_in import Declined, Ready, Rules
-from .._shared.operands import flipped
-from ._arguments import chosen_axes, for_each_axis, one_axis, padding_mode, spread, taps_before
+from ...._inner import Array, Shape, correlate_dense, separable
+from ..._shared.drop_in import Declined, Ready, Rules
+from ..._shared.operands import flipped
+from .._arguments import chosen_axes, for_each_axis, one_axis, padding_mode, spread, taps_before
 from ._images import Images, Planner, as_operands, plan, result_for
 
 _MOST_DENSE_AXES = 3

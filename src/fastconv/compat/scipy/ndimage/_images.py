@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..._inner import Array, AxisPass, PlannedSweep, for_the_core, native, overlap, separable
-from .._shared.drop_in import Declined, Ready, Rules, warn
-from .._shared.plain_arrays import plain_array
+from ...._inner import Array, AxisPass, PlannedSweep, for_the_core, native, overlap, separable
+from ..._shared.drop_in import Declined, Ready, Rules, warn
+from ..._shared.plain_arrays import plain_array
 
 _REAL_CODES = "?bBhHiIlLqQfd"
 _CODES = _REAL_CODES + "FD"

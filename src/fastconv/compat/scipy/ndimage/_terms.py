@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._inner import Array, AxisPass
-from .._shared.drop_in import Ready, Rules
+from ...._inner import Array, AxisPass
+from ..._shared.drop_in import Ready, Rules
 from ._images import Images, ready_passes
 
 Terms = Sequence[Sequence[AxisPass]]

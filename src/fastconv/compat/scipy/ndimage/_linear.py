@@ -1,46 +1,16 @@
-"""The linear filters of `scipy.ndimage`, with its signatures. SciPy itself is not needed.
-
-`output` is a dtype or an array, which may be the input. `mode` and `cval` say how the input goes on
-past its edges, and `origin` moves the filter. Integer results are truncated after each pass.
-
-Results have SciPy's bits, but for the faults that docs/switch.md lists as corrected.
-
-Example:
-    >>> import numpy as np
-    >>> from fastconv.compat.scipy import ndimage
-    >>> photo = np.full((480, 640, 3), 255, np.uint8)
-    >>> blurred = ndimage.gaussian_filter(photo, sigma=2, axes=(0, 1))
-    >>> blurred.shape, blurred.dtype, int(blurred.min())
-    ((480, 640, 3), dtype('uint8'), 255)
-"""
+"""The linear filters of scipy.ndimage."""
 
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ..._inner import Array
-from .._shared.drop_in import Ready, Rules, drop_in
+from ...._inner import Array
+from ..._shared.drop_in import Ready, Rules, drop_in
+from .._arguments import chosen_axes, for_each_axis, one_axis, spread
 from . import _passes, _weights
-from ._arguments import chosen_axes, for_each_axis, one_axis, spread
 from ._images import as_image, ready_passes, result_for
 from ._terms import ready_terms
 from ._weights import Arguments
-
-__all__ = [
-    "convolve",
-    "convolve1d",
-    "correlate",
-    "correlate1d",
-    "gaussian_filter",
-    "gaussian_filter1d",
-    "gaussian_gradient_magnitude",
-    "gaussian_laplace",
-    "laplace",
-    "prewitt",
-    "sobel",
-    "uniform_filter",
-    "uniform_filter1d",
-]
 
 
 @drop_in("scipy.ndimage")

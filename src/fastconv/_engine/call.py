@@ -10,33 +10,23 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy import ndarray
 
-from . import _fastconv
-from ._arrays.dtypes import (
-    DType,
-    accumulator_dtype,
-    check_supported,
-    is_bfloat16,
-    readable_dtype,
-    result_dtype,
-)
-from ._arrays.operands import as_array, as_bias, core_view, readable, readable_bias
-from ._arrays.results import ALIGNED_FROM_BYTES, Destination, aligned_empty, check_allocatable
-from ._cache import plans, remember
-from ._description import describe
-from ._fastconv import get_num_threads, settings_revision
-from ._packed_filter import PackedFilter, packing_of, weights_of
-from ._problem.arguments import choice
-from ._problem.options import Options
-from ._problem.passes import resolve
-from ._problem.records import Pass, Problem
-from ._types import Array, Shape
-
-# Later versions of marshal write equal values differently, depending on their reference counts.
-_MARSHAL_VERSION = 2
+from .. import _fastconv
+from .._arrays.dtypes import DType, check_supported
+from .._arrays.operands import as_array, as_bias, core_view, readable, readable_bias
+from .._arrays.results import ALIGNED_FROM_BYTES, Destination, aligned_empty, check_allocatable
+from .._fastconv import get_num_threads, settings_revision
+from .._packed_filter import PackedFilter, packing_of, weights_of
+from .._problem.arguments import MARSHAL_VERSION, choice
+from .._problem.options import Options
+from .._problem.passes import resolve
+from .._problem.records import Pass, Problem
+from .._problem.types import Array, Shape
+from .cache import plans, remember
+from .description import Wishes, dtypes_of, extras_of, plan_operation, sizes_of
 
 
 # Calls are never compared or printed, and each generated method adds to the time of the import.
-@dataclass(frozen=True, slots=True, eq=False, repr=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Call:
     """A checked call, ready to be run on any arrays of the same shapes and dtypes."""
 
@@ -132,7 +122,7 @@ def check(
     # The options cannot be a key as they are: 1, 1.0 and True are equal, and lists are unhashable.
     # Marshalling tells types apart at any depth, and is far quicker than walking them in Python.
     try:
-        spelling = dumps(options, _MARSHAL_VERSION)
+        spelling = dumps(options, MARSHAL_VERSION)
     except ValueError:
         spelling = None
     threads = threads or get_num_threads()
@@ -169,7 +159,7 @@ def _find_or_build(key: tuple[object, ...], values: tuple[Any, ...], given: _Cir
     options = Options(*values).plain()
     plain_values: tuple[Any, ...] = options[: len(values)]
     with contextlib.suppress(ValueError):  # Such options are invalid, and _build will say why.
-        key = (dumps(plain_values, _MARSHAL_VERSION), *key[1:])
+        key = (dumps(plain_values, MARSHAL_VERSION), *key[1:])
         call: Call | None = plans.get(key)
         if call is not None:
             return call
@@ -177,35 +167,27 @@ def _find_or_build(key: tuple[object, ...], values: tuple[Any, ...], given: _Cir
 
 
 def _build(given: _Circumstances, options: Options) -> Call:
-    pass_, dtypes = given.pass_, (given.first_dtype, given.second_dtype)
-    for operand, name in zip(dtypes, pass_.operands, strict=True):
-        check_supported(operand, name)
-    problem = resolve(pass_, given.first_shape, given.second_shape, options)
-    dtype = result_dtype(*dtypes)
+    pass_ = given.pass_
+    check_supported(given.first_dtype, pass_.operands[0])
+    check_supported(given.second_dtype, pass_.operands[1])
+    problem = resolve(pass_, given.first_shape, given.second_shape, options, is_plain=True)
+    dtypes = dtypes_of(pass_.kind, given.first_dtype, given.second_dtype)
     shape = problem.result_shape
-    check_allocatable(shape, dtype)
-
-    convolution = describe(pass_, problem, options, dtypes, given.packed)
-    algorithm = choice(options.algorithm, "algorithm", _fastconv.ALGORITHMS)
-    operation = _fastconv.Operation(
-        convolution,
-        algorithm=algorithm,
-        threads=given.threads,
-        or_direct=options.or_direct,
-    )
-    accumulator = accumulator_dtype(dtype)
-    first, second = (readable_dtype(operand, accumulator) for operand in dtypes)
-    large = math.prod(shape) * dtype.itemsize >= ALIGNED_FROM_BYTES
+    check_allocatable(shape, dtypes.result)
+    extras = extras_of(problem, options, dtypes, given.packed)
+    wishes = Wishes(choice(options.algorithm, "algorithm", _fastconv.ALGORITHMS), given.threads)
+    operation = plan_operation(dtypes.arithmetic, sizes_of(problem), wishes, extras)
+    large = math.prod(shape) * dtypes.result.itemsize >= ALIGNED_FROM_BYTES
     return Call(
         problem=problem,
         operation=operation,
-        packing_key=operation.packing_key,
+        packing_key=operation.packing_key if given.packed else b"",
         depends_on_values=operation.depends_on_values,
         shape=shape,
-        dtype=dtype,
-        accumulator=accumulator,
+        dtype=dtypes.result,
+        accumulator=dtypes.accumulator,
         bias_shape=(shape[problem.filter.formats.channel_axis],),
-        operand_dtypes=(first, second),
-        converts=(first, second) != dtypes or any(map(is_bfloat16, dtypes)),
+        operand_dtypes=dtypes.operands,
+        converts=dtypes.converts,
         allocate=aligned_empty if large else np.empty,
     )

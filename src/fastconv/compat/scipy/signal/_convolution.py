@@ -1,17 +1,4 @@
-"""The convolutions of `scipy.signal`, with its signatures. SciPy itself is not needed.
-
-`mode` is "full", "same" (the shape of `in1`) or "valid". Where SciPy sums directly, so do these.
-Where it takes an FFT, they do if that is cheaper, and a NaN or a huge sample stays with its own
-results.
-
-Example:
-    >>> import numpy as np
-    >>> from fastconv.compat.scipy import signal
-    >>> audio, echo = np.ones(48_000, np.float32), np.ones(4_800, np.float32)
-    >>> result = signal.fftconvolve(audio, echo, "same")
-    >>> result.shape, result.dtype
-    ((48000,), dtype('float32'))
-"""
+"""The convolutions of scipy.signal."""
 
 import functools
 import operator
@@ -20,16 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._inner import Array, DType, Shape
-from .._shared.convolution import convolution
-from .._shared.drop_in import Declined, Ready, Rules, drop_in, warn
-from .._shared.plain_arrays import plain_array
-from .._shared.signals import CACHED_SHAPES, Part, Sums
+from ...._inner import Array, DType, Shape
+from ..._shared.convolution import convolution
+from ..._shared.drop_in import Declined, Ready, Rules, drop_in, warn
+from ..._shared.plain_arrays import plain_array
+from ..._shared.signals import CACHED_SHAPES, Part, Sums
+from .._arguments import check_one_covers
 from . import _methods
-from ._arguments import check_one_covers
 from ._two_axes import Edges, filter_2d
-
-__all__ = ["convolve", "convolve2d", "correlate", "correlate2d", "fftconvolve", "oaconvolve"]
 
 
 @drop_in("scipy.signal")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._inner import (
+from ...._inner import (
     CONV,
     Array,
     DType,
@@ -19,10 +19,10 @@ from ..._inner import (
     plain,
     show,
 )
-from .._shared.drop_in import Ready, Rules
-from .._shared.operands import flipped
-from .._shared.padding import padded_copy
-from ._arguments import check_one_covers
+from ..._shared.drop_in import Ready, Rules
+from ..._shared.operands import flipped
+from ..._shared.padding import padded_copy
+from .._arguments import check_one_covers
 
 _MODES = ("full", "same", "valid")
 # SciPy's words for a boundary, and np.pad's.

@@ -6,11 +6,11 @@ import sys
 
 import numpy as np
 
-from ..._inner import Array, DType, Shape
-from .._shared.awkward_taps import decline_non_finite
-from .._shared.convolution import EXACT_UNDER_FFT
-from .._shared.drop_in import Declined
-from .._shared.signals import CACHED_SHAPES
+from ...._inner import Array, DType, Shape
+from ..._shared.awkward_taps import decline_non_finite
+from ..._shared.convolution import EXACT_UNDER_FFT
+from ..._shared.drop_in import Declined
+from ..._shared.signals import CACHED_SHAPES
 
 # SciPy's estimates in seconds, by mode: for a unit of an FFT's work, for a product of the plain
 # sum, and the plain sum's head start. They are the same from 1.11 to 1.17.

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._inner import Array, AxisPass, Shape
-from ._arguments import for_each_axis, padding_mode, spread, taps_before
+from ...._inner import Array, AxisPass, Shape
+from .._arguments import for_each_axis, padding_mode, spread, taps_before
 
 # A Gaussian or a box may reach this far to each side, or as far as its axis is long.
 LARGEST_RADIUS = 2**20
