@@ -7,7 +7,8 @@
 namespace fastconv {
 namespace {
 
-// first_stretch() for an axis of whole cells, which keep the order of their elements.
+// Like first_stretch(), for an axis that is made of cells. A mode moves whole cells, and never
+// reverses the elements within one.
 Range first_stretch_of_cells(PaddingMode mode, const Range& positions, Index size, Index cell) {
   const Index first_cell = floor_divide(positions.first, cell);
   const Index within = positions.first - first_cell * cell;
@@ -31,8 +32,9 @@ struct BorderCopy {
   Constant constant;
   Transfer transfer;
 
-  // The axes before `axis` are settled. Along this one the inside comes first, since the border
-  // usually repeats a part of it, which then is at hand in the right type and layout.
+  // The recursion has already dealt with the axes before `axis`. Along this one it copies the
+  // inside first. The border usually repeats part of the inside, and can then be copied from that
+  // copy.
   void fill(const Tensor& destination, const Tensor& source, int axis_number) const {
     if (axis_number == kAxes) {
       return transfer != nullptr ? transfer(table, destination, source)

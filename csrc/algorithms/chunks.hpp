@@ -10,7 +10,8 @@ namespace fastconv {
 // Channels that lie side by side are kept together in multiples of this: the widest vector.
 constexpr Index kChannelRun = 16;
 
-// A chunk of one channel and at most so many taps, in whole rows of taps where they fit.
+// A chunk of one channel with at most the given number of taps. It holds whole rows of taps if they
+// fit.
 inline Extents chunk_of_taps(const Tensor& filter, Index most_taps) {
   Extents chunk = kOnes;
   for (const Axis axis : {kWidth, kHeight, kDepth}) {
@@ -20,7 +21,8 @@ inline Extents chunk_of_taps(const Tensor& filter, Index most_taps) {
   return chunk;
 }
 
-// A chunk of at most so many products. It keeps `channel_run` channels, if there are so many.
+// A chunk with at most the given number of products. It cuts the taps before it goes below
+// `channel_run` channels.
 inline Extents chunk_of_products(const Tensor& filter, Index most_products, Index channel_run = 1) {
   const Index run = std::min(filter.size[kChannel], channel_run);
   Extents chunk = chunk_of_taps(filter, most_products / run);

@@ -79,18 +79,19 @@ struct Scenario {
   // With more channels than this on both sides a GEMM always wins, so other methods are not tried.
   bool has_few_channels() const { return correlation.fewer_channels() <= 16; }
 
-  // One image has too few pixels for more than two bands of a register tile.
+  // Whether one image has so few pixels that it fills at most two bands of register tiles.
   bool has_tiny_images() const {
     return std::min(product(correlation.input.size, kSpatialAxes),
                     product(correlation.output.size, kSpatialAxes)) <= 12;
   }
 
-  // How many sums L1 holds. Apple's 128 KiB count as 64, since no larger chunks have been timed.
+  // How many sums fit in L1. An L1 above 64 KiB counts as 64, since larger chunks have not been
+  // timed.
   Index level1_elements() const {
     return std::min<Index>(machine.caches.level1, 64 << 10) / element_bytes(accumulator());
   }
 
-  // Inference on few pixels with a large filter, where reading it takes as long as the arithmetic.
+  // Whether a large filter meets so few pixels that reading it takes as long as the arithmetic.
   bool is_bound_by_filter() const {
     constexpr Index kMostPixels = 256;
     const Tensor& filter = correlation.filter;

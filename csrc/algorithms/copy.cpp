@@ -77,8 +77,8 @@ struct LoopNest {
   }
 };
 
-// Whether a block is a transposition whose planar side takes every n-th pixel, as a lattice does.
-// Its pixels then run along the returned axis, and its channels along the other one.
+// Detects a transposition in which one side takes only every n-th pixel of its planes, as a lattice
+// does. Returns the axis of those pixels. The other axis holds the channels.
 std::optional<int> spaced_pixel_axis(const Copy& block) {
   constexpr Index kLeastSize = 16;  // The widest vector.
   if (block.size[0] < kLeastSize || block.size[1] < kLeastSize) return {};
@@ -91,8 +91,8 @@ std::optional<int> spaced_pixel_axis(const Copy& block) {
   return {};
 }
 
-// Such a block would go element by element. So it passes through dense planes in L1, and the
-// kernel transposes on one side of them and spaces the pixels on the other.
+// No kernel both transposes and spaces out pixels. So this copies in two steps, one for each,
+// through a small buffer of dense planes.
 void copy_through_planes(CopyKernel kernel, const Copy& block, int pixel_axis, Index element) {
   constexpr Index kChannels = 32;
   constexpr Index kPixels = 80;  // An odd number of cache lines of float32.

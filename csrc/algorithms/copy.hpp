@@ -13,8 +13,8 @@ struct Loop {
   Index destination_stride = 0;
 };
 
-// The sizes must agree, and one of the two types must be the other's accumulator type. Two
-// phases that interleave are copied as one, with an extra axis that leads from one to the other.
+// The sizes must agree, and one of the two types must be the other's accumulator type. To copy two
+// interleaved phases at once, give an extra axis that steps from the first to the second.
 void copy(const KernelTable& table, const Tensor& destination, const Tensor& source,
           const Loop& extra = {});
 

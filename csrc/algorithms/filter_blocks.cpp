@@ -28,7 +28,8 @@ FilterSlots::FilterSlots(const Context& context, const Correlation& correlation)
   largest = largest.reduction_part(chunks.box(0));
   largest.narrow_output(kGroup, block_range(size[kGroup], schedule.block[kGroup], 0));
   largest.narrow_output(kChannel, block_range(size[kFilterOutput], schedule.filter_block, 0));
-  // The spare line lets a vector hang over the end, and keeps slots off powers of two.
+  // One spare cache line lets a vector load run past the end. It also keeps slots from lying a
+  // power of two apart, where they would share cache sets.
   slot_bytes_ =
       round_up(schedule.method->packed_bytes(context, largest), kCacheLineBytes) + kCacheLineBytes;
   if (count() > std::numeric_limits<Index>::max() / 2 / slot_bytes_) throw std::bad_alloc();

@@ -41,7 +41,8 @@ class FilterSlots {
   Index slot_bytes_;
 };
 
-// The filter of one step, block by block: from the packed whole, or packed when asked for.
+// Hands out the blocks of one step's filter. They come from the filter that was packed ahead, or
+// else are packed on demand.
 class FilterBlocks {
  public:
   FilterBlocks(const Context& context, const Correlation& part, const std::byte* packed,
@@ -55,7 +56,8 @@ class FilterBlocks {
 
   Index count() const;
   Block operator[](Index index) const;
-  // The same block in filter_layout(), or where it lies if the schedule and the method allow.
+  // The same block in filter_layout(). If the schedule and the method allow, it is the caller's
+  // unpacked filter instead.
   Tensor tensor(Index index) const;
   Range outputs(Index index) const;
   // Whether the blocks come from far away and follow each other in memory.

@@ -69,8 +69,8 @@ struct Step {
                            (group * bias_group_stride + channel) * element_bytes(part.output.type));
   }
 
-  // The same for a kernel that loads whole vectors of biases, one for each group or channel in
-  // `lanes`. They are copied side by side into `buffer`, and followed by zeros.
+  // The same for a kernel that loads a whole vector of biases at once. It copies the biases of the
+  // groups or channels in `lanes` into `buffer`, and fills the rest with zeros.
   struct Lanes {
     Axis axis;
     Index count;
@@ -96,9 +96,9 @@ class Method {
   // False where it cannot beat other methods, which saves pricing it if there is a choice.
   virtual bool is_candidate(const Scenario&) const { return true; }
 
-  // Sets the chunk, the tile and the lattice. They fix the order of each sum, so they may follow
-  // from one image's shape and from the caches, but never from the batch or the threads.
-  // `plain` is the scenario's first phase, with as many outputs as the tasks divide.
+  // Sets the chunk, the tile and the lattice. These fix the order of each sum, so they must not
+  // depend on the batch or the threads. `plain` is the first phase of the scenario, with the
+  // outputs that the tasks share out.
   virtual void order_sums(const Scenario& scenario, const Correlation& plain,
                           Schedule& schedule) const = 0;
   // Blocks lose no work if they are multiples of this.
@@ -141,14 +141,15 @@ class GradientMethod {
   virtual Extents granule(const Context& context) const = 0;
   // The same for the input channels of a chunk, given that of the output channels.
   virtual Index input_granule(Index /*output_granule*/) const { return 1; }
-  // The most additions in a row that a block of so many granules along and across its rows takes.
+  // The longest chain of additions in a block with the given numbers of granules along and across
+  // its rows.
   virtual Index chain_length(Index along, Index across) const { return along * across; }
 
   // The layout in which the sums for a block of the filter are kept.
   virtual Layout sums_layout(const Context& context, const Extents& size) const = 0;
 
-  // Adds the part's pixels to its filter, which is in sums_layout(); the first part finds it
-  // undefined. Returns false if it left sums that are not finite, for the guard to mend.
+  // Adds the part's pixels to its filter, which is in sums_layout(). The first part must overwrite
+  // the filter instead. Returns false if it left sums that are not finite, for the guard to mend.
   virtual bool add_gradient(const Context& context, const Correlation& part, bool first) const = 0;
   virtual Work gradient_work(const Context& context, const Correlation& part) const = 0;
 

@@ -20,7 +20,7 @@ enum class FilterSource {
   kInPlace,       // Read where it lies, if the array allows, and else packed by each task.
 };
 
-// docs/architecture.md defines block, chunk, tile, lattice, split and shard, with a picture.
+// docs/architecture.md defines block, chunk, tile, lattice, split and shard.
 struct Schedule {
   // These decide the order of every sum, and so the bits of the result.
   const Method* method = nullptr;

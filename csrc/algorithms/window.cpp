@@ -10,7 +10,8 @@
 namespace fastconv {
 namespace {
 
-// Below this many elements per run, zeroing everything costs less than a copy per border.
+// For runs shorter than this, zeroing the whole window is faster than filling each border
+// separately.
 constexpr Index kSmallRun = 4096;
 
 struct AxisRuns {
@@ -22,8 +23,9 @@ struct AxisRuns {
   Index per_output;
 };
 
-// There are three ways to hold an axis: all inputs in one run, a run per phase of the stride, or
-// a run per tap. The last bounds the size, however large stride and dilation are.
+// A window can hold an axis in three ways: all inputs in one run, one run for each phase of the
+// stride, or one run for each tap. The last keeps the copy small however large the stride and
+// dilation are.
 AxisRuns choose_runs(const Correlation& part, Axis axis, WindowFormat format) {
   const Sampling& sampling = part.sampling[axis];
   const Index outputs = part.output.size[axis];
@@ -82,7 +84,8 @@ WindowCopy::WindowCopy(const Correlation& part, WindowFormat format) : part_(par
     window_.runs[axis] = choices[axis].runs;
   }
 
-  // Runs follow each other within each channel's plane, or else outside everything.
+  // In a planar layout the runs lie within each channel's plane. Otherwise they are the outermost
+  // axis.
   const Index runs = product(window_.runs, kSpatialAxes);
   const bool interleaved = format == WindowFormat::kInterleaved;
   const Index line = kCacheLineBytes / element_bytes(type);

@@ -46,7 +46,8 @@ class WindowCopy {
               Transfer transfer = nullptr) const;
   Index elements() const { return elements_; }
 
-  // The room is always counted, since a block that is read in place may have padded neighbours.
+  // Scratch for a copy is counted even if this block is read in place, since a block at the border
+  // needs one.
   void count(const Context& context, Work& work, bool in_place) const;
 
  private:

@@ -16,8 +16,8 @@ enum class PaddingMode {
   kWrap,       // b c | a b c | a b
 };
 
-// After how many positions a reflected or wrapped axis repeats. One period is the axis forwards and
-// then, unless it wraps, backwards.
+// The period of a reflected or wrapped axis. A reflection's period is the axis forwards and then
+// backwards.
 constexpr Index period_of(PaddingMode mode, Index size) {
   if (mode == PaddingMode::kWrap) return size;
   return 2 * (mode == PaddingMode::kReflect ? size - 1 : size);

@@ -54,8 +54,8 @@ Correlation without_idle_taps(Correlation forward, Pass pass) {
   if (pass == Pass::kBackpropFilter && forward.pixels() < kPixelsPerStore) return forward;
   for (const Axis axis : kSpatialAxes) {
     auto& [stride, dilation, padding] = forward.sampling[axis];
-    // From the first output to the last, a tap's input moves by `spread`. The tap is idle unless
-    // that range meets the axis.
+    // Between the first output and the last, the input that a tap reads moves by `spread`. If that
+    // whole range lies in the padding, the tap can be dropped.
     const Index spread = (forward.output.size[axis] - 1) * stride;
     const Range taps = positions_inside({spread - padding, forward.filter.size[axis], dilation},
                                         forward.input.size[axis] + spread);

@@ -195,7 +195,8 @@ class Copier {
       };
       Index remaining = copy.size[0];
       for (; remaining >= 8; remaining -= 8) {
-        // Narrow stores fill the store queue long before they keep the memory busy.
+        // Stores of single elements fill the store queue while they wait for their cache lines. So
+        // the lines are prefetched.
         __builtin_prefetch(destination + 2 * copy.destination_stride[1], 1);
         FASTCONV_UNROLL
         for (int index = 0; index < 8; ++index) move();
@@ -242,8 +243,8 @@ class Copier {
     }
   }
 
-  // The next rows each start a new stream, which the hardware is slow to pick up. Doing the same
-  // for the source measured no gain.
+  // Each of the next rows starts a new stream of stores, which the hardware prefetcher is slow to
+  // pick up.
   static FASTCONV_INLINE void fetch_next_rows(To* rows, Index step, Index column) {
     if (column * sizeof(To) % kCacheLineBytes != 0) return;
     for (int row = kSubvector; row < 2 * kSubvector; ++row) {

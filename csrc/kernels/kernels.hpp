@@ -114,15 +114,15 @@ constexpr int kLongestTapRun = 7;
 
 // The same for a filter that slides along a row, where shuffles take two registers more.
 constexpr int kLongestRowRun = 4;
-// Such a run shares loads if its inputs are so many half vectors apart. These serve the dilations
-// that divide three vectors, and so every count of channels in a sound or an image.
+// The spacings, in half vectors, at which such a run can share loads. They cover every dilation
+// that divides three vectors, and so the usual channel counts of sound and images.
 constexpr int kRowSpacings = 4;
 constexpr int kRowRunHalves[kRowSpacings] = {1, 2, 3, 6};
 // The vectors of a short tile of a row. A long one is as wide as so many tiles of a GEMM.
 constexpr int kShortRowTile = 4;
 
-// A gradient takes lines together up to this many positions: enough to pay for each run's start
-// and end, and few enough that all runs find them in L1. An estimate, not a sweep.
+// A gradient takes this many positions at a time: enough to outweigh the start and end of each run,
+// and few enough to stay in L1 for the next run. The number is an estimate.
 constexpr Index kPositionsTogether = 112;
 
 // A filter sliding along one axis while the lanes lie along another:
@@ -178,7 +178,7 @@ struct Kernels {
   void (*subtract_runs)(const AddRuns&);
   void (*activate)(void* values, Index count, Activation);
   void (*slide)(const Slide&);
-  // The same for one position and shared weights. The filter slides along the width itself.
+  // Like `slide`, but the filter slides along the width, where the lanes are.
   void (*slide_row)(const Slide&);
   // Reads the output, which holds its gradient, and adds the weights' gradient to the weights.
   void (*slide_gradient)(const Slide&);

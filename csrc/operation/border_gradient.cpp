@@ -26,7 +26,8 @@ Layout sums_like(const Tensor& tensor, const Extents& size) {
   return layout;
 }
 
-// The batch is cut first, so that it cannot sway a slab's other sizes, and with them the bits.
+// The batch is cut before any other axis. A slab's other sizes then do not depend on the batch, and
+// neither do the bits.
 Extents slab_of(const Tensor& tensor, const Extents& size) {
   const Index bytes = element_bytes(accumulator_type(tensor.type)) * tensor.components();
   return block_of(size, kMostBytes / bytes, kInterleaved);

@@ -38,8 +38,8 @@ class Operation {
 
   // Whether "auto" has left the plain sum, which it does only for ordinary values.
   bool depends_on_values() const { return depends_on_values_; }
-  // This operation, or the one that takes its place for the values of these operands. run() finds
-  // it by itself, but a filter must be packed by that one.
+  // Returns this operation, or its plain-sum replacement if the operands' values need one. run()
+  // calls this itself. Whoever packs a filter must call it too, since the two pack differently.
   const Operation& suited_to(const Operands& operands) const;
 
   const Problem& problem() const { return problem_; }

@@ -18,13 +18,15 @@ constexpr double kMostScratchBytes = kWorkspaceLimitBytes / 2.0 - (64 << 10);
 constexpr Index kMostPixels = 1 << 14;
 // A single channel has little work for each pixel, and gains 15% at 3x3 from blocks this large.
 constexpr Index kMostPixelsOfOneChannel = 1 << 16;
-// The search leaves a direction once an estimate is this much worse than the best, or so many in a
-// row have not beaten it. On random layers, that costs 0.5% against trying all.
+// The search stops going in a direction once an estimate is this much worse than the best, or after
+// this many in a row without a gain. On random layers its plans are 0.5% slower than those of a
+// full search.
 constexpr double kHopeless = 1.25;
 constexpr int kPixelPatience = 3;
 constexpr int kChannelPatience = 2;
-// The cost model was fitted on two cores, so it is trusted to leave threads without a task only
-// for a clear gain, or in a call that is not much longer than waking them. Both are estimates.
+// The cost model was fitted on two cores, so it is not trusted on more. A plan may leave threads
+// idle only if it predicts a clear gain, or if the call is about as short as waking them. Both
+// limits are estimates.
 constexpr double kIdlePenalty = 1.25;
 constexpr double kWorthAllThreadsCycles = 30000;
 
@@ -134,7 +136,8 @@ class Search {
     double least = std::numeric_limits<double>::infinity();
     Extents previous{};
     int misses = 0;
-    // Fewer channels may suit more pixels, but not many more than suited the last.
+    // With fewer channels the best block has more pixels, but not many more. So the search starts
+    // near the last best block.
     const Index start = best_.tasks == 0
                             ? most_pixels_
                             : std::min(most_pixels_, 6 * product(best_.schedule.block, kPixelAxes));

@@ -12,9 +12,11 @@
 namespace fastconv {
 namespace {
 
-// One thread loses nothing, but a small charge keeps its tasks short enough to interrupt.
+// A single thread never waits for another. It is still charged a little for long tasks, so that
+// Ctrl-C is seen soon.
 constexpr double kLostShareOnOneThread = 0.12;
-// Packing hides the rest of the wait for a filter. Fits on Zen 3 and Zen 5 agree on this.
+// The share of the wait for a filter that packing does not hide. Fits on Zen 3 and Zen 5 agree on
+// it.
 constexpr double kFetchedShareWhenPacking = 0.1;
 
 double cycles_of(const Prices& prices, const Work& work) {

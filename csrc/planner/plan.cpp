@@ -18,8 +18,8 @@ namespace {
 
 using Methods = std::vector<const Method*>;
 
-// Whatever sways the bits is chosen as if for these, so that neither the real thread count nor,
-// within one algorithm, the real batch can. Any small values would do.
+// Choices that change the bits are made for this thread count and batch, not the real ones. So the
+// real ones cannot change a result. Any small values would do.
 constexpr int kReferenceThreads = 2;
 constexpr Index kReferenceBatch = 4;
 constexpr Index kLargeBatch = 64;

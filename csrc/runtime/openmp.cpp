@@ -8,9 +8,9 @@
 namespace fastconv {
 namespace {
 
-// If a team had run before a fork, GCC's runtime waits for ever for the workers that the child does
-// not have. Nothing tells whether one had, until the library starts workers in the child. Before
-// that, our pool has nobody to fight.
+// After a fork, GCC's runtime waits for ever for workers that existed only in the parent. We cannot
+// ask whether the parent had any. So a child uses our own pool until the runtime is seen to start
+// workers there, and until then the two do not compete.
 enum class State { kIdle, kWorking, kForked, kLost };
 std::atomic<State> state = State::kIdle;
 

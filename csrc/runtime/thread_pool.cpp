@@ -83,7 +83,8 @@ class alignas(kCacheLineBytes) Worker {
     const auto offered = [this] { return state_.load() == State::kOffered; };
     while (true) {
       if (!spin_until(offered)) {
-        // Any wake-up leads back to spinning: an offer that came too late foretells the next.
+        // After any wake-up the worker spins again. Even if it came too late for this job, another
+        // is likely soon.
         std::unique_lock lock(mutex_);
         if (!offered()) changed_.wait(lock);
       }

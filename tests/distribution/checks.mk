@@ -1,4 +1,4 @@
-# Checks of the package as users get it. docs/installing.md says what each shows.
+# Checks of the package as users get it. tests/README.md says what each shows.
 .PHONY: check-wheel check-git-install check-arm check-pythons check-versions
 
 check-wheel: $(VENV)/.wheel-tools

@@ -1,4 +1,4 @@
-# `make check-native`: the checks that need more than pip. docs/guarantees.md says what each shows.
+# `make check-native`: the checks that need more than pip. tests/README.md says what each shows.
 # Instrumented kernels are slow to compile, so each variant builds only those that it runs.
 ifeq ($(shell uname -m),x86_64)
 OWN_KERNELS := avx2

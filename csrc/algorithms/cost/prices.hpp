@@ -12,8 +12,9 @@ namespace fastconv {
 
 struct Prices {
   double multiply;  // One vector multiplication and addition.
-  // These two are in multiplications: how many fit in the time of a load that may straddle two
-  // cache lines, and how many must be independent of each other to keep the arithmetic units busy.
+  // These two count multiplications, not cycles. The first is how many take as long as one
+  // unaligned load. The second is how many independent ones it takes to keep the arithmetic units
+  // busy.
   double unaligned_load;
   double latency;
   double move;  // One vector loaded or stored, where that sets the pace.
@@ -21,13 +22,13 @@ struct Prices {
   double call;  // A call that sets up tables or loops.
   std::array<double, kCopyPatterns> copied_element;
 
-  // Memory beyond L2 is cheap, since most of it is fetched while other work goes on. But the
-  // hardware prefetcher has to start again at each new stretch, which is a burst.
+  // A byte from beyond L2 costs little, since it is mostly fetched during other work. But each new
+  // stretch of memory, or burst, makes the hardware prefetcher start again.
   double streamed_byte;
   double burst;
 
-  // For each byte of a filter: to write its packed form where other cores will read it; to read one
-  // that an earlier call packed; for a task to fetch it from beyond L2; and to read it unpacked.
+  // Cycles for one byte of a filter. In order: packing it for other cores, reading a form that an
+  // earlier call packed, fetching it from beyond L2, and reading it unpacked.
   double shared_byte;
   double cold_byte;
   double fetched_byte;

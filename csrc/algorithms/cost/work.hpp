@@ -10,8 +10,8 @@
 
 namespace fastconv {
 
-// How much longer a GEMM takes on a filter that is not packed, since that is not aligned, and how
-// much more if its rows crowd into a few sets of the cache.
+// An unpacked filter is not aligned, which slows a GEMM by the first factor. The second applies if
+// its rows also crowd into a few sets of the cache.
 constexpr double kSlowdownOfUnpackedVectors = 0.14;
 constexpr double kSlowdownOfUnpackedScalars = 0.03;
 constexpr double kSlowdownOfCrowdedRows = 0.19;
@@ -19,7 +19,7 @@ constexpr double kSlowdownOfCrowdedRows = 0.19;
 struct Work {
   // Vector FMA slots, with those lost to empty lanes and to latency.
   double multiplies = 0;
-  // Vectors loaded or stored where that, and not arithmetic, sets the pace.
+  // Loads and stores of vectors, in loops that those limit and not arithmetic.
   double moves = 0;
   // Register tiles begun, and calls that set up tables or loops.
   double tiles = 0;

@@ -23,14 +23,15 @@ AxisOrder task_order(const Tensor& output) {
   return {kChannel, kBatch, kGroup, kDepth, kHeight, kWidth};
 }
 
-// The chunks that are summed straight into one buffer. A method that scatters gets fewer, since it
-// makes an addition for each tap.
+// How many chunks form a series, which is summed in one buffer. A method that scatters adds to that
+// buffer once for each tap, so its series are shorter.
 Index chunks_per_series(const Schedule& schedule, const Correlation& part) {
   const Index additions = part.transposed ? taps_per_result(part, schedule.chunk) : 1;
   return std::max<Index>(1, kLongestSeries / additions);
 }
 
-// How many levels the tree of a part's sums has above its series. Each needs a buffer.
+// The sums of several series are added as a tree. This counts its levels, each of which needs a
+// buffer.
 Index tree_levels(const Schedule& schedule, const Correlation& part) {
   const Index series =
       ceil_divide(chunks_of(part, schedule).count(), chunks_per_series(schedule, part));
@@ -44,13 +45,13 @@ bool writes_in_place(const Context& context, const Correlation& part) {
          context.method().accepts(context, part.output) && tree_levels(context.schedule, part) == 0;
 }
 
-// Where the two phases of the width are summed, and how far the second lies from the first.
+// The layout of a buffer that holds both phases of the width, and the offset of the second phase.
 struct PairLayout {
   Layout phase;
   Index distance;
 };
 
-// With channels in the lanes their pixels alternate, so that one transposition stores both.
+// The pixels of the two phases alternate in the buffer, so one transposition stores both.
 PairLayout pair_layout(const Context& context, Extents size) {
   const Method& method = context.method();
   if (method.traits.has_pixels_in_lanes) {
@@ -72,7 +73,7 @@ bool pairs_phases(const Context& context, const Correlation& whole) {
     return false;
   }
   if (method.traits.has_pixels_in_lanes) return true;
-  // A tree of sums adds whole buffers, which here hold the other phase too.
+  // A tree of sums adds whole buffers, so it would add the other phase's results a second time.
   return !method.traits.scatters && whole.output.stride[kWidth] == 1 &&
          !method.accepts(context, whole.output) &&
          tree_levels(context.schedule, phase(whole, 0)) == 0 &&
@@ -240,8 +241,8 @@ class ImageDriver {
     context_.kernels().activate(part.output.memory, layout.elements, call_.activation);
   }
 
-  // The output is in scratch memory, in the given layout. Both of these return what the method
-  // does.
+  // Computes into scratch memory of the given layout. Returns false if the method left results for
+  // the guard to mend.
   bool sum_tree(const Sums& sums, const Range& chunks, const Layout& layout) {
     Index branch = chunks_per_series(schedule_, sums.part);
     if (chunks.count <= branch) return sum_series(sums, chunks, Activation::kNone);
@@ -335,12 +336,12 @@ TaskWork correlation_work(const Context& context, const Correlation& correlation
     part.output = staged.tensor;
   }
 
-  // The other phases and chunks are taken to be like the first, in proportion to their terms.
+  // Only the first phase and chunk are priced. The others are scaled by their number of terms.
   const Correlation chunk = part.reduction_part(chunks_of(part, schedule).box(0));
   const double chunks = static_cast<double>(correlation.filter.components() *
                                             product(correlation.filter.size, kReductionAxes)) /
                         static_cast<double>(product(chunk.filter.size, kReductionAxes));
-  // But a phase with fewer taps still copies a whole window and ends each of its sums.
+  // A phase with fewer taps still copies a whole window and stores all its sums.
   const auto terms = static_cast<double>(product(correlation.filter.size, kReductionAxes));
   const auto phases = static_cast<double>(scheduled_phase_count(correlation, schedule));
   const double unevenness =

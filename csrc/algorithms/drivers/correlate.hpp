@@ -22,7 +22,8 @@ struct CorrelationCall {
   bool distrusts_padding = false;  // See ImageGuard.
 };
 
-// The space that a schedule's blocks divide: the positions within a phase.
+// The sizes that a schedule cuts into blocks. For a transposed correlation they are those of one
+// phase.
 Extents task_space(const Correlation& correlation, const Schedule& schedule);
 
 void correlate(Team& team, const Context& context, const CorrelationCall& call);

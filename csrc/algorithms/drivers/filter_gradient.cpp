@@ -105,7 +105,8 @@ class GradientDriver {
     guard_.replace_spoiled(sums, part.filter);
   }
 
-  // Writes the part's filter, which is in layout_of(part), by add(pixels, box, is first).
+  // Computes the part's filter, which must be in layout_of(part). It calls add(pixels, box,
+  // is_first) for each box of pixels.
   template <typename Add>
   void sum_boxes(Correlation part, const Range& boxes, const Add& add) {
     const Layout layout = layout_of(part);

@@ -29,7 +29,8 @@ void add_loops(T* sums, const T* values, const Tensor& destination, const Tensor
 }
 
 void add_tensor(const Tensor& destination, const Tensor& source) {
-  // The innermost loop is the closest packed of those that are long enough to pay for a call.
+  // The innermost loop runs along the axis with the smallest stride, among those long enough to be
+  // worth a call of the kernel.
   AxisOrder order = kPlanar;
   std::ranges::sort(order, {}, [&](Axis axis) {
     return std::pair(std::min<Index>(destination.size[axis], 4),
@@ -58,8 +59,8 @@ Tensor sum_along(Tensor values, Axis axis) {
   return values;
 }
 
-// Calls visit(places, elements) for each stretch of positions that lands in the target. The places
-// count within `padded`, and the elements within the target.
+// Calls visit(places, elements) for each stretch of padded positions that repeats elements of the
+// target. `places` indexes `padded`, and `elements` indexes the target.
 template <typename Visit>
 void for_each_landing(const Fold& fold, Axis axis, const Range& padded, const Visit& visit) {
   const Range& target = fold.target[axis];

@@ -12,10 +12,12 @@ struct Fold {
   Box target;     // The part of it that is added to. What lands elsewhere is dropped.
   Box positions;  // Of the values. Only the spatial axes count, here and in the target.
 
-  // The shortest range within `padded` that holds all of its positions that land in the target.
+  // The shortest range of `padded` that covers every position that repeats an element of the
+  // target.
   Range landing(Axis axis, const Range& padded) const;
 
-  // Both have the accumulator's type. `sums` is the target, and `values` are used up.
+  // Adds `values` onto the elements of `sums` that they repeat, and overwrites `values`. Both have
+  // the accumulator's type.
   void add(const Tensor& sums, const Tensor& values, int axis_number = kDepth) const;
 };
 

@@ -26,9 +26,9 @@ double share_inside(const Correlation& part, Axis axis) {
   return std::max(1 / taps, 1 - reach * (taps + 1) / (2 * taps));
 }
 
-// On a small image or under a large dilation, much of the padding is worth skipping. The price is
-// a separate product for each box of outputs whose taps meet the input alike. It was timed to pay
-// from about a quarter, and while a box has enough terms to outweigh setting it up.
+// On a small image, or under a large dilation, many products only meet padding. Skipping them takes
+// a separate GEMM for each box of outputs that has the same live taps. That pays once it saves
+// about a quarter of the products, if each box has enough terms to outweigh its setup.
 double share_computed(const Correlation& part) {
   double share = 1;
   for (const Axis axis : kSpatialAxes) share *= share_inside(part, axis);
@@ -237,9 +237,8 @@ class IndirectGemm final : public Method {
         first_input += window.offset(axis, first_tap(axis));
         first_weight += first_tap(axis) * filter.stride[axis];
       }
-      // Fetching the next rows of an input that is read in place pays, and so does fetching the
-      // next tile's output. Fetching the next task's input does not. On longer rows than this, the
-      // hardware prefetcher takes over.
+      // The kernel prefetches the next rows of an input that is read in place. Rows longer than
+      // this are left to the hardware prefetcher.
       constexpr Index kLongestFetch = 256;
       if (input.memory == step.part.input.memory) {
         gemm.a_ahead = std::min(gemm.depth, kLongestFetch);

@@ -22,7 +22,7 @@ bool is_planar(const Tensor& input) {
   return std::abs(input.stride[kChannel]) > std::abs(input.stride[kWidth]);
 }
 
-// A copy spreads pixels that would crowd into a few sets of the cache. Otherwise it is only a cost.
+// Copying the input pays only if its pixels would crowd into a few sets of the cache.
 bool is_spread(const Context& context, const Tensor& images) {
   const Index pixel = images.stride[kWidth];
   return images.type == context.type && images.contiguous_along(kChannel) && pixel > 0 &&

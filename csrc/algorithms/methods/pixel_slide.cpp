@@ -151,9 +151,9 @@ class PixelSlide final : public SlidingMethod {
     return window_of(context, part, WindowFormat::kPlanar, reads_in_place(context, part), scratch);
   }
 
-  // Taps a period apart form a run if each reads what the one before it reads for the next output.
-  // Long runs are cut evenly. The kernel needs those inputs evenly spaced in the window. They are,
-  // since a window holds each tap's inputs apart only when there is a single position.
+  // Taps form a run if each reads the input that the tap before it reads for the next output. The
+  // kernel then loads that input once for all of them. Long runs are cut into equal pieces. The
+  // window holds those inputs evenly spaced whenever there is more than one position.
   Index run_length(const Correlation& part) const {
     const Sampling& sampling = part.sampling[kHeight];
     if (sampling.output_period() != 1) return 1;
@@ -161,8 +161,8 @@ class PixelSlide final : public SlidingMethod {
     return ceil_divide(taps, ceil_divide(taps, kLongestTapRun));
   }
 
-  // Runs of one length stay together. A single position takes the same taps in the same order
-  // one by one, so the bits do not depend on the block.
+  // Runs are sorted by length. A block of one position takes its taps singly but in the same order,
+  // so the bits do not depend on the block.
   void list_runs(const Correlation& part, const Window& window, Scratch& scratch,
                  Slide& slide) const {
     const Tensor& filter = part.filter;

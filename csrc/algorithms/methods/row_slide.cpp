@@ -24,7 +24,8 @@ struct RowRuns {
     for (const Index halves : kRowRunHalves) {
       if (halves * half % sampling.output_period() != 0) continue;
       const Index apart = halves * half / sampling.output_period() * sampling.tap_period();
-      // Whole vectors need no shuffles, so they replace halves if they still give long runs.
+      // Taps that are whole vectors apart need no shuffles. So they are preferred to taps half a
+      // vector apart, if the runs stay long.
       const bool replaces = halves * half == 2 * input_step && taps >= (kLongestRowRun - 1) * apart;
       if (input_step != 0 && !replaces) continue;
       period = std::min(apart, taps);
@@ -183,7 +184,8 @@ class RowSlide final : public Method {
     slide.runs = runs;
     slide.run_count = count;
     slide.weight_step = row.period;
-    // The window of a few outputs may hold each tap's inputs apart, so it has the last word.
+    // With few outputs, the window may copy the inputs of each tap separately. Taps then share no
+    // loads, so the spacing is read from the window.
     slide.input_step = window.offset(kWidth, row.period);
   }
 };

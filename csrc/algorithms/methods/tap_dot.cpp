@@ -13,12 +13,13 @@
 namespace fastconv {
 namespace {
 
-// A chunk holds about so many chains, since the driver's work for it takes as long as a whole chain
-// of one lag.
+// The number of chains in a chunk. The driver spends as long on a chunk as the kernel does on one
+// chain, so a chunk needs many.
 constexpr Index kChainsPerChunk = 8;
 
-// Taps and outputs meet the inputs by the same rule, so they can trade places, as can the batch and
-// the input channels. The result is the filter gradient that computes the same sums.
+// Rewrites a correlation as the filter gradient that has the same sums. That works because an
+// input's index is symmetric in tap and output, so those two trade places. So do the batch and the
+// input channels.
 Correlation traded(Correlation part) {
   std::swap(part.filter, part.output);
   for (Tensor* tensor : {&part.input, &part.filter, &part.output}) {
@@ -89,7 +90,8 @@ class DotProducts {
     WindowCopy(part_, WindowFormat::kPlanar).count(context_, work, in_place_);
     work.add_table(2 * static_cast<double>(lags.lines * lags.width));
     work.add_table(2 * static_cast<double>(lags.segments));
-    // The room is always counted, since the strides are known only when the arrays are given.
+    // Scratch for a copy is counted even if none is expected, since the strides are known only when
+    // the arrays are given.
     work.add_scratch(static_cast<double>(dense_.bytes()));
     work.hot_bytes += static_cast<double>(dense_.bytes());
     if (!has_dense_rows(context_, part_.output)) {
@@ -133,7 +135,8 @@ class DotProducts {
     lags.width = evenly_spaced && lag_step > 0 ? part_.filter.size[kWidth] : 1;
     lags.lines = product(part_.filter.size, kReductionAxes) / lags.width;
     lags.lag_step = lags.width > 1 ? lag_step : 0;
-    // Shifted weights fill only some lanes at each end, so the shifts must be small.
+    // Neighbouring lags can share loads of the input by shifting the weights. That leaves lanes
+    // empty at both ends of a segment, so it pays only for small shifts.
     const Index chain = std::min(lags.depth, kLongestChain * context_.lanes());
     const Index columns = largest_tile().columns;
     const bool shifts = lags.lag_step <= chain / (4 * columns);

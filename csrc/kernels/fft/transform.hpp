@@ -56,7 +56,7 @@ void run_stage(const FftShape& shape, const FftStage& stage, const Stretch<T>& s
 // be left out. It goes depth first, so that small blocks finish while they are in cache.
 template <bool Forward, bool Inverse, typename T, typename Step>
 void run_stages(const FftShape& shape, int stage, const Stretch<T>& stretch, const Step& step) {
-  // With as much of the filter's spectrum, this fills a small L1. From 4 to 32 KiB were timed.
+  // A block of this size and its share of the filter's spectrum together fill an L1 of 32 KiB.
   constexpr Index kCachedBytes = 16 << 10;
   const bool is_cached = 2 * stretch.count * static_cast<Index>(sizeof(T)) <= kCachedBytes;
   const int end = is_cached ? shape.stage_count : stage + 1;

@@ -10,8 +10,8 @@
 namespace fastconv {
 namespace {
 
-// Asks for the memory of a later tile, two cache lines at a time. Asking for all of it at the end
-// of a tile measured slower than not asking, while this gains 5% on a signal that is not in L2.
+// Prefetches the memory of a later tile, which gains 5% on a signal that is not in L2. It takes two
+// cache lines at a time, since a burst of prefetches stalls the loads.
 template <typename T>
 struct RowFetcher {
   static constexpr Index kAhead = 2048 / sizeof(T);

@@ -19,8 +19,9 @@ constexpr int kShortStencilTile = 8;
 // eight let most widths come out with no remainder.
 constexpr int kStencilTiles[] = {kLongStencilTile, kShortStencilTile, 7, 4, 2, 1};
 constexpr int kStencilRuns[] = {7, 5, 3, 2, 1};
-// Each tile is compiled with each run, which takes long. So only float32 has them all, and not in
-// the baseline. The others stop at these sizes, and so do the runs of inputs that must be spread.
+// Every pair of a tile size and a run length is compiled separately, which takes long. So only
+// float32 outside the baseline gets all pairs. Other types, and inputs that need a shuffle, stop at
+// these sizes.
 constexpr int kPlainStencilTile = 4;
 constexpr int kLongestPlainRun = 3;
 static constexpr bool has_tuned_stencil(bool is_float32, Index vector_bytes, bool many_registers) {

@@ -144,8 +144,8 @@ void to_points(const Transform& transform) {
     const TileAddresses<T, Rows, Columns> tile(transform, line);
     T* const points = static_cast<T*>(transform.points) + line * transform.point_line_stride;
     for (Index channel = 0; channel < width; channel += kLanes<T>) {
-      // A tile is more streams than the hardware prefetcher follows. Fetching the points was
-      // slower.
+      // A tile reads more rows than the hardware prefetcher can follow, so the next tile's are
+      // prefetched.
       const Index ahead = opaque(channel + transform.tile_ahead);
       Vector<T> halfway[kPointRows][Columns];
       FASTCONV_UNROLL
@@ -207,8 +207,8 @@ FASTCONV_INLINE Vector<T> finish_row(const Epilogue& epilogue, T* const* address
 // noise. Returns the size below which a result is taken for it.
 template <typename T, int Count>
 FASTCONV_INLINE Vector<T> noise_floor(const T* points, Index stride) {
-  // In units of the last place of the largest point. With 8, every zero of the sparse and the
-  // chequered gradients that were tried stayed zero.
+  // In units of the last place of the largest point. Eight covers the noise of sparse and chequered
+  // gradients.
   constexpr T kNoise = 8 * (sizeof(T) == 4 ? __FLT_EPSILON__ : __DBL_EPSILON__);
   Vector<T> largest[3] = {};
   FASTCONV_UNROLL

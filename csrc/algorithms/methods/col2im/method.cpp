@@ -23,8 +23,8 @@ namespace {
 // Half of a small L1, which leaves room for a band of dy.
 constexpr Index kColumnTileBytes = 16 << 10;
 
-// The pixels of dy that reach the part's block of dx, as a pointwise correlation, so that they
-// can be read through a Window. Moves the part's padding to match.
+// Describes the pixels of dy that reach this block of dx as a 1x1 correlation, so that a Window can
+// read them. It moves the part's padding to match.
 Correlation contributing_pixels(Correlation& part) {
   Correlation pixels{.input = part.input, .filter = part.filter, .output = part.output};
   for (const Axis axis : kSpatialAxes) {

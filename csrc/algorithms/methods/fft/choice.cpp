@@ -19,13 +19,14 @@ struct Cut {
   Index tiles;
 };
 
-// For each size of transform that could be of use, the cut that needs the fewest of them.
+// For each useful size of transform, finds the tile and chunk that need the fewest transforms.
 std::vector<Cut> cuts_of(Index outputs, Index taps, Index least_points, Index most_points) {
   std::vector<Cut> cuts;
   for (Index points = least_points; points <= most_points; points *= 2) {
     Cut best{};
     const Index half = ceil_divide(points, 2);
-    // A chunk may take half of the points, all that a few outputs leave, or the whole filter.
+    // Three chunks are tried: half the points, as many as leave room for just the outputs, and the
+    // whole filter.
     for (const Index limit : {half, points + 1 - std::min(outputs, half), std::min(taps, points)}) {
       const Index chunk = even_block(taps, limit);
       const Cut cut{points, chunk, ceil_divide(taps, chunk),
@@ -38,7 +39,7 @@ std::vector<Cut> cuts_of(Index outputs, Index taps, Index least_points, Index mo
   return cuts;
 }
 
-// Whether the smallest task leaves the planner room: one pair, for one output channel.
+// Whether the smallest possible task, one pair of tiles for one output channel, fits the workspace.
 bool fits_workspace(const Scenario& scenario, const Schedule& schedule, Index chunks) {
   const Context context = scenario.context(schedule);
   const FftTiling tiling(context);
@@ -77,7 +78,8 @@ void choose_transform(const Scenario& scenario, const Correlation& plain, Schedu
     double tiles = 1;
     Index chunks = 1;
     Axis paired = kWidth;
-    // Pairs per tile, if tiles are paired along this axis. It is above a half for an odd count.
+    // The number of planes for each tile, if tiles are paired along this axis. An odd count leaves
+    // one tile without a partner.
     const auto share = [&](Axis axis) {
       return static_cast<double>(ceil_divide(cut[axis].tiles, 2)) / cut[axis].tiles;
     };

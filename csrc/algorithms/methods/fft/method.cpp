@@ -138,7 +138,8 @@ class Pairs {
     return task;
   }
 
-  // Also true if the filter is not finite. No value in a transform exceeds the sum of its inputs.
+  // No value in a transform exceeds the sum of its inputs' magnitudes, so this test finds every
+  // possible overflow. It also catches a filter that is not finite.
   bool may_overflow(double largest, const std::byte* filters) const {
     double norm = 1;
     for (Index channel = 0; channel < channels_; ++channel) {
@@ -181,8 +182,8 @@ class Fft final : public Method {
                 .algorithm = "fft",
                 .description = "overlap-save with FFTs",
                 .is_plain_sum = false,
-                // Whoever names it for a signal would otherwise pay for a long plain sum wherever a
-                // quiet passage meets a loud one.
+                // Signals are not guarded. The guard would give a long plain sum to every quiet
+                // passage beside a loud one, and the caller named the FFT to avoid such sums.
                 .least_judged_channels = kLeastLayerChannels,
                 .has_pixels_in_lanes = true}) {}
 

@@ -67,8 +67,8 @@ double Outliers::take_from(std::byte* plane) {
   count_ = 0;
   if (sizes.nonzeros == 0) return 0;
 
-  // If every sample is taken, the plane needs neither of its two transforms. A quarter of the
-  // capacity costs as much as those.
+  // If all the nonzero samples are treated as outliers, the plane needs no transform at all. That
+  // is faster while they are under a quarter of the capacity.
   const bool is_sparse = sizes.nonzeros <= ceil_divide(capacity_, 4);
   const Index above_all = sizes.largest_exponent + 1;
   Index exponent =

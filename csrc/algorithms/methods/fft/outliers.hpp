@@ -16,15 +16,16 @@ class Outliers {
   Outliers(const Context& context, const FftTiling& tiling, Scratch& scratch);
   static Index scratch_bytes(const FftTiling& tiling);
 
-  // Puts zeros in their place. Returns a bound on the magnitude of what is left, which is 0 if
-  // nothing is, and infinite if there were too many NaNs and infinities to take.
+  // Moves the outliers from the plane into this list, and leaves zeros there. Returns a bound on
+  // the samples that remain. It is infinite if not all NaNs and infinities fitted.
   double take_from(std::byte* plane);
 
-  // Adds their products with the taps, which lie last first, to the tiles of a plane of results.
+  // Adds the products of the outliers and the taps to a plane of results. The taps are in reverse
+  // order.
   void add_products(const std::byte* taps, const Extents& size, std::byte* plane) const;
 
  private:
-  // Lists those of at least this biased exponent. Returns false if they do not fit.
+  // Lists the samples with at least this biased exponent. Returns false if they do not fit.
   bool find(const std::byte* plane, Index exponent);
 
   const Context& context_;

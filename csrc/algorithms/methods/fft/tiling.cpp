@@ -57,7 +57,8 @@ Box FftTiling::tile(const Box& pair, Index index) const {
   return box;
 }
 
-// A vector here is complex. A level halves the blocks, and costs more while they exceed a cache.
+// This counts complex vectors. Each level of the transform halves the blocks, and is slower while
+// they exceed a cache.
 double FftTiling::transform_moves() const {
   constexpr double kPerLevel = 0.95;
   constexpr double kPerLevelInSquare = 2.75;  // With its transposition.

@@ -30,7 +30,8 @@ class FftTiling {
   Index tile_size(Axis axis) const {
     return context_.schedule.transform[axis] - context_.schedule.chunk[axis] + 1;
   }
-  // The first points of one half of a plane, 0 or 1, as an image of one channel.
+  // A view of one tile of a pair, as an image of one channel. Half 0 is the real part of the plane,
+  // and half 1 the imaginary part.
   Tensor half(std::byte* plane, Index index, const Extents& size) const;
 
   // The outputs of one half, given those of the pair. The second's may be none.
@@ -55,7 +56,8 @@ class FftTiling {
   Index imaginary_;
 };
 
-// A plane for each input channel, and one for the sums unless those can take the only input's.
+// One plane for each input channel, and one for the sums. With a single input channel, the sums
+// reuse its plane.
 inline Index plane_count(const Extents& filter) {
   return filter[kChannel] * filter[kFilterOutput] == 1 ? 1 : filter[kChannel] + 1;
 }

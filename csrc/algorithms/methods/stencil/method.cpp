@@ -59,8 +59,8 @@ bool has_channels_together(const Tensor& image) {
          (image.size[kGroup] == 1 || image.stride[kGroup] == image.size[kChannel]);
 }
 
-// A filter that is one column has runs only down the height. Rows lie far apart, which a short
-// run does not make up for. The least length is an estimate.
+// A filter of one column can share loads only by sliding down the height. That jumps between
+// distant rows, so it pays only for long runs. The least length is an estimate.
 bool slides_down(const Tensor& filter) {
   return filter.size[kWidth] == 1 && filter.size[kHeight] >= 5;
 }
@@ -79,7 +79,8 @@ Correlation oriented(Correlation part, bool turn) {
 
 class StencilMethod final : public SlidingMethod {
  public:
-  // It takes the phases of an input gradient together, so they share one copy of each image.
+  // This method takes all phases of an input gradient in one call, so that they share one copy of
+  // each image.
   constexpr StencilMethod()
       : SlidingMethod({.name = "stencil",
                        .description = "a sliding filter with whole groups in the vector lanes",
@@ -172,7 +173,7 @@ class StencilMethod final : public SlidingMethod {
 
   Work work(const Context& context, const Correlation& part) const override {
     Work total = input_work(context, part);
-    // The other phases are taken to be like the first, in proportion to their taps.
+    // Only the first phase is priced. The others are scaled by their number of taps.
     Correlation plain = phase(part, 0);
     for (const Axis axis : kSpatialAxes) {
       const Index stride = part.transposed ? part.sampling[axis].stride : 1;
@@ -234,7 +235,8 @@ class StencilMethod final : public SlidingMethod {
     part.input = staged;
   }
 
-  // The room is always counted, since the caller's strides may differ from those planned for.
+  // Scratch for a copy is counted even if none is expected, since the caller's strides may differ
+  // from the planned ones.
   Work input_work(const Context& context, const Correlation& part) const {
     const Tensor input = most_inputs(part);
     const Layout staged = output_layout(context, input.size);
@@ -245,7 +247,8 @@ class StencilMethod final : public SlidingMethod {
       work.add_copy(context, staged.tensor, input);
       work.hot_bytes += static_cast<double>(staged.bytes());
     } else {
-      // What the filter spans along its outermost axis is read again by the next outputs.
+      // The rows or planes under the filter should stay in cache, since the next outputs read them
+      // again.
       Tensor reread = input;
       const Axis axis = part.filter.size[kDepth] > 1 ? kDepth : kHeight;
       reread.size[kBatch] = reread.size[kDepth] = 1;

@@ -116,8 +116,8 @@ void list_lines(const Correlation& part, Index depth, Scratch& scratch, Stencil&
   stencil.lines = lines;
 }
 
-// With a stride of 2, each position brings two new rows of two new pixels. Each is a stream, and so
-// is the output. Larger strides are rare, and are fetched only in part.
+// Lists what to prefetch. With a stride of 2, each position reads two new pixels in each of two new
+// rows, and writes one output. Larger strides are rare, so they are prefetched only in part.
 constexpr Index kMostFetchedStride = 2;
 constexpr int kMostStreams = 1 + kMostFetchedStride * kMostFetchedStride;
 
@@ -161,8 +161,8 @@ Index next_stencil_tile(const Context& context, Index left) {
       (left == kLongStencilTile || left > 2 * kShortStencilTile)) {
     return kLongStencilTile;
   }
-  // Each tile of seven adds one to the remainder by eight. Take them if there is room for enough
-  // to leave none.
+  // Replacing a tile of eight by one of seven grows the remainder by one. So enough tiles of seven
+  // can fill the line exactly, if it is long enough.
   if (left % 8 != 0 && left >= 7 * (8 - left % 8)) return 7;
   return longest_within(kShortStencilTile);
 }

@@ -29,7 +29,7 @@ void for_each_stencil_run(const Context& context, const Correlation& part, const
   for (Index phase = 0; phase < period; ++phase) {
     for (Index tap = phase; tap < taps;) {
       const Index left = ceil_divide(taps - tap, period);
-      // A single tap shares no load, so none is left over if that can be helped.
+      // A run of one tap shares no loads, so the taps are cut to avoid one.
       const Index length = *std::ranges::find_if(kStencilRuns, [&](Index size) {
         return size == 1 || (size <= std::min(left, longest) && left - size != 1);
       });

@@ -8,7 +8,8 @@ namespace fastconv {
 namespace {
 
 Index count_tiles(const Context& context, Index width) {
-  // A long line begins with the longest tiles, so only its end is counted one by one.
+  // All but the end of a long line is made of the longest tiles, so only the tiles at the end are
+  // counted singly.
   constexpr Index kEnd = Index{kLongStencilTile} * kShortStencilTile;
   const Index longest = next_stencil_tile(context, kEnd);
   Index tiles = std::max<Index>(0, width - kEnd) / longest;

@@ -15,9 +15,9 @@ Points gradient_points(const Context& context, const WinogradTiling& tiling, Ind
                            skewed(round_up(outputs, context.lanes()), context.type));
 }
 
-// The input channels that are multiplied and then transformed back together. Each such band reads
-// all of the gradient's points again, so wide bands win even when their sums overflow L2. Sums of
-// 64 KiB to 1 MiB were timed.
+// A band is the input channels that are multiplied and then transformed back together. Each band
+// reads all of the gradient's points again, so wide bands are fastest even when their sums overflow
+// L2. The size comes from timing.
 Index band_channels(const Context& context, const WinogradTiling& tiling, const Extents& size) {
   constexpr Index kBandBytes = 1 << 20;
   const Index rows = context.kernels().tile_rows;

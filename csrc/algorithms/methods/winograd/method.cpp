@@ -27,7 +27,8 @@ Points sum_points(const Context& context, const WinogradTiling& tiling, Index ou
   return tiling.points_for(tiling.tiles(), round_up(outputs, context.lanes()));
 }
 
-// Whether there is one filter block, whose sums at a point take no more room than the input.
+// Whether the sums can overwrite the transformed input. That needs a single filter block, and sums
+// no larger than the input.
 bool sums_can_replace_input(const Context& context, const WinogradTiling& tiling, Index outputs) {
   return outputs <= context.schedule.filter_block &&
          outputs <= tiling.pieces() * tiling.input_channels();
@@ -186,13 +187,14 @@ class Winograd final : public Method {
     };
     schedule.chunk = chunk_of_taps(plain.filter, kMostTaps);
     shrink_taps(plain.filter, schedule.chunk, [&] { return pieces() > kMostPieces; });
-    // With an L1 of 32 KiB each point then sums 256 terms, which measured fastest.
+    // With an L1 of 32 KiB this gives each point 256 terms, the fastest number on a Zen 3.
     const Index channels = plain.filter.size[kChannel];
     schedule.chunk[kChannel] = even_block(channels, scenario.level1_elements() / 32 / pieces(),
                                           std::min(channels, kChannelRun));
   }
 
-  // The output channels between two output transforms. 64 measured fastest.
+  // How many output channels are multiplied before they are transformed back. 64 is fastest on a
+  // Zen 3.
   Index filter_block(const Scenario& scenario, const Schedule& schedule) const override {
     return scenario.is_bound_by_filter() ? Method::filter_block(scenario, schedule) : 64;
   }
@@ -243,7 +245,8 @@ class Winograd final : public Method {
       work.add(copying, static_cast<double>(size[kGroup] * size[kChannel]) /
                             static_cast<double>(slice.size[kChannel]));
     }
-    // The room is always counted, since a last, ragged block is copied even if this one is not.
+    // Scratch for a copy is counted even if this block needs none, since the last, ragged block
+    // does.
     work.add_scratch(2 * static_cast<double>(copied.bytes()));
     work.add_scratch(
         static_cast<double>(tiling.bytes_of(filter_points(context, tiling, slice.size))));

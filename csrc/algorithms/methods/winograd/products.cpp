@@ -7,8 +7,8 @@
 
 namespace fastconv {
 
-// Each chain costs a pass over the sums, so short ones are slow. But the points of more than 64
-// channels overflow L2, which a small image cannot make up for. Chains of 16 to 128 were timed.
+// Each chain costs a pass over the sums, which favours long chains. But the filter's points for
+// more than 64 channels overflow L2, and a small image has too few tiles to hide that.
 Index slice_channels(const WinogradTiling& tiling) {
   const Index most = std::min<Index>(64, kWinogradChain / tiling.pieces());
   return even_block(tiling.channels(), most, std::min(most, kChannelRun));

@@ -24,16 +24,17 @@ class PointProducts {
                 Scratch& scratch);
   static Index table_entries(const WinogradTiling& tiling);
 
-  // Adds the given channels, which are whole slices, to the sums; the first finds them undefined.
-  // The filter holds just those channels: one slice after another, each with a row per piece and
-  // channel.
+  // Adds the products of the given channels to the sums. The first call overwrites them. The
+  // channels are whole slices, and the filter holds only those, one slice after another with a row
+  // for each piece and channel.
   void multiply(const Range& channels, const Points& filter, const Points& sums,
                 Lookahead& lookahead);
 
   Index slice() const { return slice_; }
 
  private:
-  // The tiles and pieces at one kind of point. Partial and short ones have no part at infinity.
+  // The tiles and pieces that take part at one kind of point. A partial tile or a short piece needs
+  // no product at infinity.
   struct Kind {
     Index tiles;
     Index pieces;

@@ -51,8 +51,9 @@ const TileOffsets* input_offsets(const Correlation& part, const Window& window, 
           offsets[index] += (source_of(border.mode, input, size) - input) * part.input.stride[axis];
         }
       }
-      // Inputs that no output needs cancel only up to rounding. A constant border may be large, so
-      // the last input that is needed stands in for them.
+      // A partial tile has inputs that none of its outputs needs. They cancel only up to rounding,
+      // and a constant border may be huge. So the tile repeats its last needed input in their
+      // place.
       if (border.is_constant() && !border.is_zero()) {
         std::fill(offsets + needed, offsets + kWinogradPoints, offsets[needed - 1]);
       }
@@ -118,7 +119,7 @@ WinogradTiling::Points WinogradTiling::points_for(Index rows, Index pitch) const
 }
 
 bool WinogradTiling::reads_in_place() const {
-  // TileOffsets in the padding are worked out, though never used, and must not overflow.
+  // Offsets in the padding are computed but never used. They still must not overflow.
   constexpr Index kModest = Index{1} << 16;
   return has_whole_vectors(context_, part_.input, kChannel) &&
          std::all_of(kSpatialAxes.begin(), kSpatialAxes.end(), [&](Axis axis) {
@@ -198,7 +199,8 @@ void WinogradTiling::transform_input(const Window& window, Index group,
 Work WinogradTiling::input_work() const {
   Work work;
   WindowCopy(part_, WindowFormat::kInterleaved).count(context_, work, reads_in_place());
-  // The window is read just once, so a copy counts half and the caller's array not at all.
+  // The window is read only once, so it need not stay in cache. A copy counts at half its size, and
+  // the caller's array not at all.
   work.hot_bytes = reads_in_place() ? 0 : work.hot_bytes / 2;
   const auto bytes = static_cast<double>(bytes_of(input_points()));
   work.add_scratch(bytes);

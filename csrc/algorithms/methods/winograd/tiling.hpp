@@ -116,8 +116,8 @@ inline bool has_whole_vectors(const Context& context, const Tensor& tensor, Axis
          tensor.size[channel_axis] % context.lanes() == 0;
 }
 
-// A copy in a layout of whole vectors, which stands in otherwise. Spare lanes are zeroed, since a
-// stale NaN there would alarm the guard.
+// The layout of the copy that is used when a tensor does not have whole vectors of channels. Its
+// spare lanes are zeroed, since the guard would act on a stale NaN there.
 Tensor padded_copy(const Context& context, const Layout& layout, const Tensor& source,
                    Scratch& scratch);
 
