@@ -86,9 +86,9 @@ def _draw_overview(options: argparse.Namespace) -> int:
     runs = [load_results(path) for path in options.results]
     if not importlib.util.find_spec("matplotlib"):
         raise UsageError("this command needs matplotlib: pip install '.[bench]'")
-    from bench.report.overview import draw_overview
+    from bench.report.chart import draw_chart
 
-    draw_overview(runs, options.output, options.cpu)
+    draw_chart([(run, run.comparisons[0]) for run in runs], options.output, options.cpu)
     print(f"wrote {options.output}")
     return 0
 

@@ -14,15 +14,14 @@ def write_report(results: Results, folder: Path) -> None:
     table = folder / "results.md"
     table.write_text(full_text(results), encoding="utf-8")
     print(f"wrote {table}")
-    for stale in folder.glob("chart-[0-9].png"):
-        stale.unlink()
+    chart = folder / "chart.png"
+    chart.unlink(missing_ok=True)
     if not importlib.util.find_spec("matplotlib"):
         print("no chart, since matplotlib is not installed: pip install '.[bench]'")
         return
     from bench.report.chart import draw_chart
 
-    for number, comparison in enumerate(results.comparisons, start=1):
-        if summarize("all", results.rows, comparison).ratios:
-            chart = folder / f"chart-{number}.png"
-            draw_chart(results, comparison, chart)
-            print(f"wrote {chart}: {comparison.title}")
+    drawn = [each for each in results.comparisons if summarize("all", results.rows, each).ratios]
+    if drawn:
+        draw_chart([(results, comparison) for comparison in drawn], chart)
+        print(f"wrote {chart}")

@@ -162,7 +162,7 @@ def test_the_extension_sums_any_geometry_that_it_accepts():
 def test_the_extension_plans_absurd_sizes_without_overflow():
     planned = []
 
-    @settings(max_examples=250)
+    @settings(max_examples=400)
     @given(descriptions(st.sampled_from([1, 1, 1, 2, 3, 17, 2**16, 2**31 - 1, 2**45, 2**58])))
     def check(drawn):
         try:

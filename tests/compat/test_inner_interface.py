@@ -8,6 +8,7 @@ import fastconv
 from fastconv import _inner
 
 COMPAT = Path(fastconv.__file__).parent / "compat"
+OFFERED = [name for name in vars(_inner) if not name.startswith("__")]
 
 
 def imports():
@@ -28,7 +29,7 @@ def imports():
 
 def test_fronts_import_nothing_private_but_the_inner_interface():
     allowed = {f"fastconv.{name}" for name in fastconv.__all__}
-    allowed |= {f"fastconv._inner.{name}" for name in _inner.__all__}
+    allowed |= {f"fastconv._inner.{name}" for name in OFFERED}
 
     def is_allowed(path, name):
         front = path.relative_to(COMPAT).parts[0].removesuffix(".py")
@@ -40,4 +41,4 @@ def test_fronts_import_nothing_private_but_the_inner_interface():
 
 def test_the_inner_interface_offers_only_what_a_front_uses():
     used = {name for _, name in imports()}
-    assert [name for name in _inner.__all__ if f"fastconv._inner.{name}" not in used] == []
+    assert [name for name in OFFERED if f"fastconv._inner.{name}" not in used] == []

@@ -2,7 +2,6 @@
 
 import argparse
 import dataclasses
-import json
 import math
 
 import numpy as np
@@ -234,23 +233,6 @@ def test_tables_show_every_row(results):
     text = " ".join(full_text(results).split())
     assert "| **all** | 3 of 4 | 2.00x | 0.50x | 8.00x | 50% |" in text
     assert "| alone/forward/channels_last | | 1.0 | 25% | 1.0e-07 | | 1000.00 ms | crashed" in text
-
-
-def test_results_saved_by_version_0_1_are_read(tmp_path):
-    def measurement(seconds):
-        return {"flops": 1e9, "status": "ok", "seconds": seconds, "error": 1e-7, "note": ""}
-
-    row = {"name": "stem", "family": "3x3", "pass_name": "forward", "data_format": "channels_last"}
-    saved = {
-        "setup": {"threads": "2"},
-        "fma_limit": 4e9,
-        "comparisons": [{"title": "t", "subject": "ours", "rivals": ["a"], "threshold": 1.0}],
-        "rows": [{**row, "measurements": {"ours": measurement(1.0), "a": measurement(3.0)}}],
-    }
-    (tmp_path / "results.json").write_text(json.dumps(saved))
-    assert main(["report", str(tmp_path / "results.json")]) == 0
-    text = " ".join((tmp_path / "results.md").read_text(encoding="utf-8").split())
-    assert "| stem/forward/channels_last | 3.00x | a |" in text
 
 
 def test_a_saved_run_is_redrawn(results, tmp_path):

@@ -35,7 +35,8 @@ void Work::add_copy(const Context& context, const Tensor& destination, const Ten
 void Work::add_traffic(const Tensor& tensor) {
   // A stretch goes on across gaps of less than a cache line.
   const Index line = kCacheLineBytes / element_bytes(tensor.type);
-  const AxisOrder& order = tensor.stride[kWidth] < tensor.stride[kGroup] ? kPlanar : kInterleaved;
+  const Axis channels = tensor.size[kGroup] > 1 ? kGroup : kChannel;
+  const AxisOrder& order = tensor.stride[kWidth] < tensor.stride[channels] ? kPlanar : kInterleaved;
   Index span = 1;
   double stretches = 1;
   for (auto axis = order.rbegin(); axis != order.rend(); ++axis) {
