@@ -36,8 +36,7 @@ function(fastconv_add_kernels name vector_bytes vector_registers)
   set(kernels ${PROJECT_SOURCE_DIR}/csrc/kernels)
   add_library(${name}_kernels OBJECT
     ${kernels}/table.cpp ${kernels}/fft/table.cpp ${kernels}/sweep/table.cpp
-    ${kernels}/winograd/table.cpp
-    ${kernels}/stencil/table.cpp)
+    ${kernels}/winograd/table.cpp ${kernels}/stencil/table.cpp ${kernels}/selection/table.cpp)
   target_compile_options(${name}_kernels PRIVATE
     -O2 -fwrapv -ffp-contract=off -fno-exceptions -fno-tree-vectorize -Wno-psabi ${ARGN}
     # A constant hoisted out of the loops takes a register from the tile, whose sums then spill.
@@ -48,6 +47,7 @@ function(fastconv_add_kernels name vector_bytes vector_registers)
     FASTCONV_FFT_TABLE=${name}_fft_kernels FASTCONV_SWEEP_TABLE=${name}_sweep_kernels
     FASTCONV_WINOGRAD_TABLE=${name}_winograd_kernels
     FASTCONV_STENCIL_TABLE=${name}_stencil_kernels
+    FASTCONV_SELECTION_TABLE=${name}_selection_kernels
     FASTCONV_VECTOR_BYTES=${vector_bytes} FASTCONV_VECTOR_REGISTERS=${vector_registers})
 endfunction()
 
@@ -88,7 +88,7 @@ list(TRANSFORM system_sources PREPEND csrc/runtime/systems/)
 file(GLOB runtime_sources CONFIGURE_DEPENDS csrc/runtime/*.cpp)
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
   csrc/core/*.cpp csrc/algorithms/*.cpp csrc/planner/*.cpp csrc/operation/*.cpp
-  csrc/sweep/*.cpp)
+  csrc/sweep/*.cpp csrc/selection/*.cpp)
 # Apart from the kernels, so that a test program need compile only the set that it runs.
 add_library(fastconv_portable OBJECT ${core_sources} ${runtime_sources} ${system_sources})
 # Reading the headers is most of each file's time. The kernels never join such a batch, since an

@@ -23,6 +23,7 @@ MODULES = {
     "numpy": ("numpy",),
     "scipy": ("scipy.signal", "scipy.ndimage"),
     "torch": ("torch",),
+    "astropy": ("astropy.convolution",),
 }
 VARIABLE = "FASTCONV_ACCELERATE"
 # With these, the runner passes its flags on to the program's workers.

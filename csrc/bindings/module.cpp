@@ -5,6 +5,7 @@
 #include "bindings/foreign.hpp"
 #include "bindings/interpreter.hpp"
 #include "bindings/operation.hpp"
+#include "bindings/selection.hpp"
 #include "bindings/settings.hpp"
 #include "bindings/sweep.hpp"
 #include "bindings/tuning.hpp"
@@ -18,4 +19,5 @@ PYBIND11_MODULE(_fastconv, module, pybind11::mod_gil_not_used()) {
   fastconv::bind_dlpack(module);
   fastconv::bind_foreign(module);
   fastconv::bind_sweep(module);
+  fastconv::bind_selection(module);
 }

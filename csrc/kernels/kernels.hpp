@@ -190,6 +190,7 @@ struct FftKernels;
 struct SweepKernels;
 struct WinogradKernels;
 struct StencilKernels;
+struct SelectionKernels;
 
 struct KernelTable {
   Kernels by_type[kAccumulatorTypes];
@@ -202,6 +203,7 @@ struct KernelTable {
   const SweepKernels* sweep;
   const WinogradKernels* winograd;  // For float32, then for float64.
   const StencilKernels* stencil;
+  const SelectionKernels* selection;
 };
 
 }  // namespace fastconv

@@ -57,6 +57,7 @@ extern const FftKernels FASTCONV_FFT_TABLE;
 extern const SweepKernels FASTCONV_SWEEP_TABLE;
 extern const WinogradKernels FASTCONV_WINOGRAD_TABLE[2];
 extern const StencilKernels FASTCONV_STENCIL_TABLE;
+extern const SelectionKernels FASTCONV_SELECTION_TABLE;
 extern const KernelTable FASTCONV_TABLE;
 
 constinit const KernelTable FASTCONV_TABLE = {
@@ -71,6 +72,7 @@ constinit const KernelTable FASTCONV_TABLE = {
     .sweep = &FASTCONV_SWEEP_TABLE,
     .winograd = FASTCONV_WINOGRAD_TABLE,
     .stencil = &FASTCONV_STENCIL_TABLE,
+    .selection = &FASTCONV_SELECTION_TABLE,
 };
 
 }  // namespace fastconv

@@ -16,21 +16,23 @@ constexpr Index kMostChannels = 128;
 
 }  // namespace
 
-std::optional<std::vector<ImageAxis>> merged_axes(const Image& input,
-                                                  std::span<const Filter> filters,
-                                                  const Image& output) {
+std::vector<ImageAxis> image_axes(const Image& input, const Image& output) {
   std::vector<ImageAxis> axes(input.size.size());
   for (int axis = 0; axis < std::ssize(axes); ++axis) {
     axes[axis] = {input.size[axis], input.stride[axis], output.stride[axis]};
   }
-  for (const Filter& filter : filters) {
-    for (const Span& span : filter.spans) {
-      ImageAxis& axis = axes[span.axis];
-      if (axis.filtered) return std::nullopt;
-      axis = {axis.size,   axis.input_stride, axis.output_stride, true,
-              span.before, span.length - 1,   filter.border.mode, span.axis};
-    }
-  }
+  return axes;
+}
+
+bool add_filter(std::vector<ImageAxis>& axes, const Span& span, PaddingMode mode) {
+  ImageAxis& axis = axes[span.axis];
+  if (axis.filtered) return false;
+  axis = {axis.size, axis.input_stride, axis.output_stride, true, span.before, span.length - 1,
+          mode,      span.axis};
+  return true;
+}
+
+void merge_axes(std::vector<ImageAxis>& axes) {
   std::erase_if(axes, [](const ImageAxis& axis) { return axis.size == 1 && !axis.filtered; });
   std::ranges::sort(axes, std::greater{},
                     [](const ImageAxis& axis) { return std::abs(axis.output_stride); });
@@ -44,11 +46,23 @@ std::optional<std::vector<ImageAxis>> merged_axes(const Image& input,
       axes.erase(axes.begin() + index - 1);
     }
   }
+}
+
+std::optional<std::vector<ImageAxis>> merged_axes(const Image& input,
+                                                  std::span<const Filter> filters,
+                                                  const Image& output) {
+  std::vector<ImageAxis> axes = image_axes(input, output);
+  for (const Filter& filter : filters) {
+    for (const Span& span : filter.spans) {
+      if (!add_filter(axes, span, filter.border.mode)) return std::nullopt;
+    }
+  }
+  merge_axes(axes);
   return axes;
 }
 
-bool assign_roles(Plan& plan, std::vector<ImageAxis> axes, bool with_channels) {
-  const Index places = plan.in_place ? kWindowAxes - 1 : kWindowAxes;
+bool assign_roles(Grid& grid, std::vector<ImageAxis> axes, bool with_channels) {
+  const Index places = grid.in_place ? kWindowAxes - 1 : kWindowAxes;
   Index filtered = std::ranges::count_if(axes, &ImageAxis::filtered);
   if (filtered > places) return false;
   if (with_channels && axes.size() >= 2) {
@@ -57,7 +71,7 @@ bool assign_roles(Plan& plan, std::vector<ImageAxis> axes, bool with_channels) {
     if (!inner.filtered && (inner.size < kMostChannels || filtered == places) &&
         inner.input_stride == 1 && outer.input_stride == inner.size && inner.output_stride == 1 &&
         outer.output_stride == inner.size) {
-      plan.channels = inner.size;
+      grid.channels = inner.size;
       axes.pop_back();
     }
   }
@@ -65,7 +79,7 @@ bool assign_roles(Plan& plan, std::vector<ImageAxis> axes, bool with_channels) {
   const auto take = [&](Role role, const auto& suits) {
     const auto found = std::find_if(axes.rbegin(), axes.rend(), suits);
     if (found == axes.rend()) return false;
-    plan.axes[role] = *found;
+    grid.axes[role] = *found;
     filtered -= found->filtered ? 1 : 0;
     axes.erase(std::next(found).base());
     return true;
@@ -78,7 +92,7 @@ bool assign_roles(Plan& plan, std::vector<ImageAxis> axes, bool with_channels) {
   const auto fills_lanes = [&](const ImageAxis& axis) {
     return may_be_columns(axis) && axis.size >= kShortestRow;
   };
-  if (plan.channels > 1) {
+  if (grid.channels > 1) {
     if (!may_be_columns(axes.back())) return false;
     take(kColumns, any);
   } else if (!take(kColumns, fills_lanes)) {
@@ -87,16 +101,16 @@ bool assign_roles(Plan& plan, std::vector<ImageAxis> axes, bool with_channels) {
   // The other two are the axes along which the input lies closest.
   std::ranges::sort(axes, std::greater{},
                     [](const ImageAxis& axis) { return std::abs(axis.input_stride); });
-  if (filtered == 2 || plan.in_place) take(kRows, is_filtered);
+  if (filtered == 2 || grid.in_place) take(kRows, is_filtered);
   if (!take(kSlices, is_filtered)) take(kSlices, any);
-  if (!plan.axes[kRows].filtered) take(kRows, any);
-  plan.batch = std::move(axes);
+  if (!grid.axes[kRows].filtered) take(kRows, any);
+  grid.batch = std::move(axes);
   return true;
 }
 
-void assign_roles_across_lines(Plan& plan, std::vector<ImageAxis> axes) {
+void assign_roles_across_lines(Grid& grid, std::vector<ImageAxis> axes) {
   const auto take = [&](Role role, std::vector<ImageAxis>::iterator axis) {
-    plan.axes[role] = *axis;
+    grid.axes[role] = *axis;
     axes.erase(axis);
   };
   take(kSlices, std::ranges::find_if(axes, &ImageAxis::filtered));
@@ -105,17 +119,17 @@ void assign_roles_across_lines(Plan& plan, std::vector<ImageAxis> axes) {
   const auto fill = [](const ImageAxis& axis) { return std::min(axis.size, kShortestRow); };
   if (!axes.empty()) take(kColumns, std::ranges::max_element(axes, {}, fill));
   if (!axes.empty()) take(kRows, axes.begin());
-  plan.batch = std::move(axes);
+  grid.batch = std::move(axes);
 }
 
-bool is_transposed(const Plan& plan, Role role) {
+bool is_transposed(const Grid& grid, Role role) {
   const auto distance = [](const ImageAxis& axis) {
     const bool counts = axis.size >= kShortestRow && axis.input_stride != 0;
     return counts ? std::abs(axis.input_stride) : std::numeric_limits<Index>::max();
   };
-  const Index own = distance(plan.axes[role]);
-  return own < distance(plan.axes[role == kRows ? kSlices : kRows]) &&
-         own < std::abs(plan.axes[kColumns].input_stride);
+  const Index own = distance(grid.axes[role]);
+  return own < distance(grid.axes[role == kRows ? kSlices : kRows]) &&
+         own < std::abs(grid.axes[kColumns].input_stride);
 }
 
 }  // namespace fastconv::sweep

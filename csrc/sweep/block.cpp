@@ -43,48 +43,43 @@ Copy tidied(Index (Copy::*image)[3], Copy copy) {
 
 }  // namespace
 
-Block::Block(const Call& call, const Plan& plan, Index task)
-    : call_(call), plan_(plan), input_(call.input.memory), output_(call.output.memory) {
+Block::Block(const Image& input, const Image& output, const Grid& grid, Index buffer_bytes,
+             Index task)
+    : grid_(grid),
+      input_(input.memory),
+      output_(output.memory),
+      input_bytes_(bytes_of(input.type)),
+      output_bytes_(bytes_of(output.type)),
+      buffer_bytes_(buffer_bytes) {
   for (const Role role : {kColumns, kRows, kSlices}) {
-    const ImageAxis& axis = plan.axes[role];
+    const ImageAxis& axis = grid.axes[role];
     region_[role] =
         block_range(axis.size, axis.block, take_digit(task, ceil_divide(axis.size, axis.block)));
   }
-  for (const ImageAxis& axis : plan.batch) {
+  for (const ImageAxis& axis : grid.batch) {
     const Index index = take_digit(task, axis.size);
-    input_ += index * axis.input_stride * bytes_of(call.input.type);
-    output_ += index * axis.output_stride * bytes_of(call.output.type);
+    input_ += index * axis.input_stride * input_bytes_;
+    output_ += index * axis.output_stride * output_bytes_;
   }
 }
 
 const std::byte* Block::input_at(const Region& region) const {
   Index offset = 0;
-  for (const Role role : {kSlices, kRows, kColumns})
-    offset += region[role].first * plan_.axes[role].input_stride;
-  return input_ + offset * bytes_of(call_.input.type);
+  for (const Role role : kRoles) offset += region[role].first * grid_.axes[role].input_stride;
+  return input_ + offset * input_bytes_;
 }
 
 std::byte* Block::output_at(const Region& region) const {
   Index offset = 0;
-  for (const Role role : {kSlices, kRows, kColumns})
-    offset += region[role].first * plan_.axes[role].output_stride;
-  return output_ + offset * bytes_of(call_.output.type);
+  for (const Role role : kRoles) offset += region[role].first * grid_.axes[role].output_stride;
+  return output_ + offset * output_bytes_;
 }
 
-// The methods' copy kernels are quick on more layouts, so they serve where nothing is converted.
-CopyKernel Block::loader(Element type) const {
-  if (type != plan_.precision.type) return plan_.lines().load[static_cast<int>(type)];
-  const DataType same = type == Element::kFloat32 ? DataType::kFloat32 : DataType::kFloat64;
-  return plan_.table->load[static_cast<int>(same)];
-}
-
-void Block::load(const Region& region, std::byte* buffer) const {
-  const ImageAxis& slices = plan_.axes[kSlices];
-  const ImageAxis& rows = plan_.axes[kRows];
-  const ImageAxis& columns = plan_.axes[kColumns];
-  const Element type = call_.input.type;
-  const CopyKernel kernel = loader(type);
-  const Index channels = plan_.channels;
+void Block::load_with(const Copier& copier, const Region& region, std::byte* buffer) const {
+  const ImageAxis& slices = grid_.axes[kSlices];
+  const ImageAxis& rows = grid_.axes[kRows];
+  const ImageAxis& columns = grid_.axes[kColumns];
+  const Index channels = grid_.channels;
   for_each_stretch(slices, region[kSlices], [&](Index slice, const Range& in_slices) {
     for_each_stretch(rows, region[kRows], [&](Index row, const Range& in_rows) {
       for_each_stretch(columns, region[kColumns], [&](Index column, const Range& in_columns) {
@@ -93,13 +88,12 @@ void Block::load(const Region& region, std::byte* buffer) const {
                              in_columns.first * columns.input_stride;
         // Copies `count` elements of each row, from one place in the stretch.
         const auto copy = [&](Index from, Index to, Index count, Index from_step, Index to_step) {
-          kernel(tidied(
-              &Copy::source_stride,
-              {input_ + (origin + from) * bytes_of(type),
-               at(buffer, slice, row, column) + to * bytes_of(plan_.precision.type),
-               {count, in_rows.count, in_slices.count},
-               {from_step, in_rows.step * rows.input_stride, in_slices.step * slices.input_stride},
-               {to_step, plan_.row_stride, plan_.slice_stride}}));
+          copier(tidied(&Copy::source_stride, {input_ + (origin + from) * input_bytes_,
+                                               at(buffer, slice, row, column) + to * buffer_bytes_,
+                                               {count, in_rows.count, in_slices.count},
+                                               {from_step, in_rows.step * rows.input_stride,
+                                                in_slices.step * slices.input_stride},
+                                               {to_step, grid_.row_stride, grid_.slice_stride}}));
         };
         const Index step = in_columns.step * columns.input_stride;
         if (channels == 1 || in_columns.step == 1) {
@@ -118,40 +112,32 @@ void Block::load(const Region& region, std::byte* buffer) const {
   });
 }
 
-void Block::pad(const Filter& filter, const Region& region, std::byte* buffer) const {
-  if (filter.border.mode != PaddingMode::kConstant) return;
-  const bool is_narrow = plan_.precision.type == Element::kFloat32;
-  const float narrow = is_narrow ? static_cast<float>(filter.border.value) : 0;
-  const void* value = is_narrow ? static_cast<const void*>(&narrow) : &filter.border.value;
-  for (const Span& span : filter.spans) {
-    const Role role = plan_.role_of(span);
-    const Range inside = positions_inside(region[role], plan_.axes[role].size);
-    const Index end = inside.first + inside.count;
-    for (const Range& outside : {Range{0, inside.first}, Range{end, region[role].count - end}}) {
-      if (outside.count == 0) continue;
-      Region part = {Range{0, region[kSlices].count}, Range{0, region[kRows].count},
-                     Range{0, region[kColumns].count}};
-      part[role] = outside;
-      loader(plan_.precision.type)(
-          {value,
-           at(buffer, part[kSlices].first, part[kRows].first, part[kColumns].first),
-           {part[kColumns].count * plan_.channels, part[kRows].count, part[kSlices].count},
-           {},
-           {1, plan_.row_stride, plan_.slice_stride}});
-    }
+void Block::pad_with(const Copier& copier, const void* value, Role role, const Region& region,
+                     std::byte* buffer) const {
+  const Range inside = positions_inside(region[role], grid_.axes[role].size);
+  const Index end = inside.first + inside.count;
+  for (const Range& outside : {Range{0, inside.first}, Range{end, region[role].count - end}}) {
+    if (outside.count == 0) continue;
+    Region part = {Range{0, region[kSlices].count}, Range{0, region[kRows].count},
+                   Range{0, region[kColumns].count}};
+    part[role] = outside;
+    copier({value,
+            at(buffer, part[kSlices].first, part[kRows].first, part[kColumns].first),
+            {part[kColumns].count * grid_.channels, part[kRows].count, part[kSlices].count},
+            {},
+            {1, grid_.row_stride, grid_.slice_stride}});
   }
 }
 
-bool Block::store(const Region& region, const std::byte* buffer) const {
-  const Index step = plan_.channels > 1 ? 1 : plan_.axes[kColumns].output_stride;
-  return plan_.lines().store[static_cast<int>(call_.output.type)](
-      tidied(&Copy::destination_stride,
-             {buffer,
-              output_at(region),
-              {region[kColumns].count * plan_.channels, region[kRows].count, region[kSlices].count},
-              {1, plan_.row_stride, plan_.slice_stride},
-              {step, plan_.axes[kRows].output_stride, plan_.axes[kSlices].output_stride}}),
-      call_.combine);
+Copy Block::storing(const Region& region, const std::byte* buffer) const {
+  const Index step = grid_.channels > 1 ? 1 : grid_.axes[kColumns].output_stride;
+  return tidied(
+      &Copy::destination_stride,
+      {buffer,
+       output_at(region),
+       {region[kColumns].count * grid_.channels, region[kRows].count, region[kSlices].count},
+       {1, grid_.row_stride, grid_.slice_stride},
+       {step, grid_.axes[kRows].output_stride, grid_.axes[kSlices].output_stride}});
 }
 
 }  // namespace fastconv::sweep

@@ -23,4 +23,8 @@ constexpr Index bytes_of(Element type) {
 
 constexpr bool is_floating(Element type) { return type >= Element::kFloat32; }
 
+constexpr bool is_unsigned(Element type) {
+  return !is_floating(type) && static_cast<int>(type) % 2 == 0;
+}
+
 }  // namespace fastconv::sweep

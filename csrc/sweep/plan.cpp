@@ -191,11 +191,11 @@ std::optional<Plan> make_plan(const Call& call, const Machine& machine) {
   const bool in_place = call.input.memory == call.output.memory;
   if (std::ranges::count(filters, Kind::kRunningBox, &Filter::kind) > 0) {
     if (filters.size() > 1) return std::nullopt;
-    return plan_running_box({{Element::kFloat64}, machine.table, machine.table->sweep, in_place},
+    return plan_running_box({{in_place}, {Element::kFloat64}, machine.table, machine.table->sweep},
                             *axes, machine);
   }
   for (const bool with_channels : {true, false}) {
-    Plan plan{choose_precision(call), machine.table, machine.table->sweep, in_place};
+    Plan plan{{in_place}, choose_precision(call), machine.table, machine.table->sweep};
     if (!assign_roles(plan, *axes, with_channels)) continue;
     choose_step(plan, filters);
     if (choose_blocks(plan, filters, machine.caches)) {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "sweep/axes.hpp"
-#include "sweep/block.hpp"
+#include "sweep/sum_block.hpp"
 
 namespace fastconv::sweep {
 namespace {
@@ -163,7 +163,7 @@ class RunningTask {
   const Plan& plan_;
   Team& team_;
   const Span& box_;
-  Block block_;
+  SumBlock block_;
   Scratch scratch_;
 };
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "runtime/workspace.hpp"
-#include "sweep/block.hpp"
 #include "sweep/stage.hpp"
+#include "sweep/sum_block.hpp"
 
 namespace fastconv::sweep {
 namespace {
@@ -187,7 +187,7 @@ class Task {
   Sweep& sweep_;
   const Plan& plan_;
   Index bytes_;  // Of one sum.
-  Block block_;
+  SumBlock block_;
   Scratch scratch_;
   std::byte* ring_;
   std::array<std::byte*, 2> spare_{};

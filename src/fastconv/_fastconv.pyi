@@ -232,3 +232,44 @@ def correlate_dense(
 
     They may extend along three axes.
     """
+
+class PlannedSelection:
+    """Gives each pixel the sample of some rank in its window."""
+
+    def __init__(
+        self,
+        x: NDArray[Any],
+        sides: Sequence[tuple[int, int, int, str]],
+        mask: NDArray[Any] | None,
+        rank: int,
+        constant: NDArray[Any],
+        out: NDArray[Any],
+        is_binary: bool,
+        threads: int,
+        method: str,
+        /,
+    ) -> None:
+        """A side is an axis of x, the window's length and `before` along it, and the mode.
+
+        `mask` has an axis for each side, and None is the whole box. Rank -1 is the greatest. Only
+        the extremes of a whole box may have more than three sides. `constant` and `out` have the
+        dtype of x. With `is_binary`, any byte but 0 stands for 1. Tests may name a `method`.
+        """
+
+    @property
+    def method(self) -> str: ...
+    def run(self) -> bool:
+        """Returns whether a window may have held a NaN. The result of such a one is unspecified."""
+
+def spread_front(
+    front: NDArray[Any],
+    open: NDArray[Any],
+    structure: NDArray[Any],
+    before: Sequence[int],
+    rounds: int,
+    /,
+) -> None:
+    """Clear each pixel of `open` whose window holds one of the front, and make those the front.
+
+    All are bool arrays of three axes. 0 `rounds` go on until nothing changes.
+    """

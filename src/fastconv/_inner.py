@@ -16,9 +16,18 @@ from ._arrays.operands import as_array
 from ._arrays.results import aligned_empty
 from ._engine.cache import plans, remember
 from ._engine.call import Call, check, execute
-from ._engine.description import Dtypes, Sizes, Wishes, dtypes_of, plan_operation
-from ._engine.sweep import AxisPass, PlannedSweep, correlate_dense, for_the_core, overlap, separable
-from ._fastconv import Operation, get_num_threads, settings_revision
+from ._engine.description import Dtypes, Sizes, Wishes, border_extras, dtypes_of, plan_operation
+from ._engine.sweep import AxisPass, for_the_core, overlap
+from ._fastconv import (
+    Operation,
+    PlannedSelection,
+    PlannedSweep,
+    correlate_dense,
+    get_num_threads,
+    separable,
+    settings_revision,
+    spread_front,
+)
 from ._packed_filter import weights_of
 from ._problem.arguments import LIMIT, choice, integer, per_axis, plain, shape, show
 from ._problem.formats import (

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import fastconv
-from fastconv._engine import sweep as _sweep
+from fastconv import _inner as _sweep
 from support.checks import assert_close, assert_equal
 from support.images import (
     LAYOUTS,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastconv._engine import sweep as _sweep
+from fastconv import _inner as _sweep
 from support.reference import repeated_positions
 
 MODES = ("constant", "edge", "reflect", "symmetric", "wrap")

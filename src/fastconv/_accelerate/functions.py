@@ -10,7 +10,7 @@ import inspect
 import itertools
 import pkgutil
 from collections.abc import Iterable
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -22,9 +22,15 @@ _numbers = itertools.count()
 
 
 def replace_functions(
-    module: ModuleType, replacements: Iterable[Replacement], setting: Setting
+    module: ModuleType,
+    replacements: Iterable[Replacement],
+    setting: Setting,
+    users: Iterable[str] = (),
 ) -> Undo:
-    """Put a function in the place of each replacement's namesake."""
+    """Put a function in the place of each replacement's namesake.
+
+    The module's functions that `users` names are replaced by copies that call those.
+    """
     stand_ins: dict[str, Any] = {}
     for replacement in replacements:
         name, original = replacement.drop_in.__name__, original_of(module, replacement.drop_in)
@@ -35,6 +41,11 @@ def replace_functions(
         vars(function)["__signature__"] = inspect.signature(original)
         function.__module__ = module.__name__
         stand_ins[name] = function
+    for name in users:
+        user = vars(module).get(name)
+        if inspect.isfunction(user):
+            stand_ins[name] = _calling(stand_ins, inspect.unwrap(user, stop=_is_no_stand_in))
+            stand_ins[name].__module__ = module.__name__
     restore = put_in_place(module, stand_ins)
 
     def undo() -> None:
@@ -46,6 +57,18 @@ def replace_functions(
             _retired[alias] = function
 
     return undo
+
+
+def _is_no_stand_in(function: Any) -> bool:
+    return getattr(function, "_fastconv_stand_in", None) is not function
+
+
+def _calling(stand_ins: dict[str, Any], function: Any) -> Any:
+    """The same code, to which some global names mean other functions."""
+    names = function.__globals__ | stand_ins
+    copy = FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
+    copy.__kwdefaults__ = function.__kwdefaults__
+    return functools.update_wrapper(copy, function)
 
 
 def __getattr__(alias: str) -> Any:

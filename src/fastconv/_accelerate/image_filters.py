@@ -1,4 +1,4 @@
-"""Which calls of `scipy.ndimage`'s filters the switch leaves to SciPy."""
+"""Which calls of SciPy's image filters the switch leaves to SciPy."""
 
 import contextlib
 import inspect
@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .promises import same_bits
+from ..compat._shared.drop_in import front_of
+from .promises import same_bits, same_samples
 from .stand_in import (
     NOT_PLAIN,
     PLAIN_ARRAYS,
@@ -20,6 +21,8 @@ from .stand_in import (
 
 # An image filter needs no plan. Here the cheapest, three taps on one axis, ties with SciPy's.
 _LEAST_PIXELS = 1024
+# The same for the filters that select, whose checks take longer.
+_LEAST_SELECTED_PIXELS = 4096
 # Of the last two axes. Found with `python -m bench never-slower` on a Zen 3, as is the next rule.
 _SMALLEST_PLANE = 16
 _SHORT_ROWS = "an image whose rows are too short to fill vectors"
@@ -30,10 +33,12 @@ SCIPY_WRAPS = platform.machine().lower() in ("x86_64", "amd64")
 _MAY_OVERFLOW = "integer results that may overflow, which SciPy does not wrap on this CPU"
 
 
-def image_filter(front: Any) -> Replacement:
-    return Replacement(
-        front, _objection if SCIPY_WRAPS else _objection_to_overflow(front), same_bits
-    )
+def image_filter(drop_in: Any) -> Replacement:
+    is_linear = front_of(drop_in).__module__.endswith("._linear")
+    objection = _objection if is_linear else _objection_to_selecting
+    if not SCIPY_WRAPS:
+        objection = _objection_to_overflow(drop_in, objection, is_linear)
+    return Replacement(drop_in, objection, same_bits if is_linear else same_samples)
 
 
 def _objection(args: Arguments, kwargs: Keywords) -> str | None:
@@ -50,18 +55,27 @@ def _objection(args: Arguments, kwargs: Keywords) -> str | None:
     return None
 
 
-def _objection_to_overflow(front: Any) -> Objection:
+def _objection_to_selecting(args: Arguments, kwargs: Keywords) -> str | None:
+    image: Any = args[0] if args else kwargs.get("input", kwargs.get("volume"))
+    if type(image) not in PLAIN_ARRAYS:
+        return NOT_PLAIN
+    return TOO_SMALL if image.size < _LEAST_SELECTED_PIXELS else _objection((image,), {})
+
+
+def _objection_to_overflow(front: Any, first_objection: Objection, is_linear: bool) -> Objection:
     names = list(inspect.signature(front).parameters)
     is_mean = front.__name__.startswith(("gaussian_filter", "uniform_filter"))
 
     def objection(args: Arguments, kwargs: Keywords) -> str | None:
-        if reason := _objection(args, kwargs):
+        if reason := first_objection(args, kwargs):
             return reason
         given = dict(zip(names, args, strict=False)) | kwargs
-        image, output = given["input"], given.get("output")
+        image, output = given[names[0]], given.get("output")
         with contextlib.suppress(TypeError, ValueError):  # SciPy says what is wrong.
             dtype = image.dtype if output is None else np.result_type(output)
             if dtype.kind not in "biu":
+                return None
+            if not is_linear and (np.can_cast(image.dtype, dtype) or "binary" in front.__name__):
                 return None
             # A mean lies within the range of its inputs.
             is_plain = not np.any(given.get("order", 0)) and given.get("cval", 0) == 0

@@ -48,6 +48,13 @@ def same_bits(ours: Array, theirs: Array, given: dict[str, Any]) -> str | None:
     return _describe(wrong, ours, theirs)
 
 
+def same_samples(ours: Array, theirs: Array, given: dict[str, Any]) -> str | None:
+    """The promise of the filters that select. Either of two equal zeros will do."""
+    if ours.dtype.kind == "b":
+        ours, theirs = ours.view(np.uint8), theirs.view(np.uint8)
+    return _within(ours, theirs, 0)
+
+
 def same_sums(front: Front, may_transform: Callable[[dict[str, Any]], bool]) -> Promise:
     """The promise of a convolution, whose operands are its first two arguments."""
 
@@ -66,16 +73,20 @@ def same_sums(front: Front, may_transform: Callable[[dict[str, Any]], bool]) -> 
             rounding = max(float(np.finfo(dtype).eps) for dtype in dtypes)
             scale = _ROUNDINGS_OF_AN_FFT * np.linalg.norm(sizes[0]) * np.linalg.norm(sizes[1])
             return _within(ours, theirs, rounding * scale)
-        # In any order, each term's addition rounds a sum that is at most that of the magnitudes.
         positive = given | dict(zip(names, sizes, strict=True))
         if "fillvalue" in given:
             positive["fillvalue"] = np.abs(given["fillvalue"])
         magnitudes = front(Rules(corrects=True, plain=True), **positive)()
-        terms, limits = min(size.size for size in sizes) + 2, np.finfo(ours.dtype)
-        underflow = np.where(magnitudes > 0, float(limits.smallest_subnormal), 0)
-        return _within(ours, theirs, terms * (float(limits.eps) * magnitudes + underflow))
+        return plain_sums(ours, theirs, magnitudes, min(size.size for size in sizes) + 2)
 
     return promise
+
+
+def plain_sums(ours: Array, theirs: Array, magnitudes: Array, roundings: float) -> str | None:
+    """In any order, each addition rounds a sum that is at most that of the terms' magnitudes."""
+    limits = np.finfo(ours.dtype)
+    underflow = np.where(magnitudes > 0, float(limits.smallest_subnormal), 0)
+    return _within(ours, theirs, roundings * (float(limits.eps) * magnitudes + underflow))
 
 
 def _peak(array: Array) -> float:

@@ -140,6 +140,11 @@ def extras_of(problem: Problem, options: Options, dtypes: Dtypes, packed: bool) 
     return Extras(_activation(options, dtypes.result), packed, mode, value)
 
 
+def border_extras(mode: str, constant: bytes) -> Extras:
+    """For a mode of np.pad, and a constant in the type of the sums."""
+    return Extras(padding_mode=_fastconv.PaddingMode[mode], padding_value=constant)
+
+
 def _activation(options: Options, dtype: DType) -> _fastconv.Activation:
     if options.activation is None:
         return _fastconv.Activation.none

@@ -1,17 +1,14 @@
-"""Image filters that read an array once and write it once, with the bits of `scipy.ndimage`.
+"""What the core's image filters need of their arrays. `_fastconv.pyi` describes the filters.
 
-All are correlations: out[i] = sum over t of weights[t] * x[i + t - before], where a mode of np.pad
+Along each axis, result i reads x[i + t - before] for each t of its window, where a mode of np.pad
 continues x past its ends. The arrays hold bool, integers, float32 or float64, and must be as
-`for_the_core` gives them. `_fastconv.pyi` describes the two functions, which only plan.
+`for_the_core` gives them.
 """
 
 import numpy as np
 
 from .._arrays.dtypes import native
-from .._fastconv import PlannedSweep, correlate_dense, separable
 from .._problem.types import Array
-
-__all__ = ["AxisPass", "PlannedSweep", "correlate_dense", "for_the_core", "overlap", "separable"]
 
 # The axis, 1-D weights or the size of a box whose mean is taken, `before`, and the mode.
 AxisPass = tuple[int, Array | int, int, str]

@@ -1,7 +1,7 @@
-"""The convolutions of `scipy.signal` and the linear filters of `scipy.ndimage`.
+"""The functions of `scipy.signal` and `scipy.ndimage` that have drop-ins.
 
-Only the public modules are changed. The originals stay in SciPy's private ones, where pickles of
-them look, and where a declined call finds the other originals that it is built on.
+The originals stay in the private modules that define them, where pickles of them look, and where a
+declined call finds the other originals that it is built on.
 """
 
 import importlib
@@ -16,6 +16,7 @@ from ..functions import replace_functions
 from ..image_filters import image_filter
 from ..library import Setting, Undo
 from ..promises import same_sums
+from ..resampling import UPFIRDN
 from ..stand_in import (
     NOT_PLAIN,
     PLAIN_ARRAYS,
@@ -23,6 +24,7 @@ from ..stand_in import (
     Arguments,
     Keywords,
     Replacement,
+    put_in_place,
 )
 from .numpy import LEAST_RESULTS, objection_to_masks
 
@@ -39,15 +41,35 @@ _MOST_FFT_TAPS_BY_RANK = {1: 10, 2: 1}
 _HUGE_KERNEL = "a kernel so large that one whole FFT is faster"
 
 
+# These call a function of their own private module, which must stay the original there.
+_BUILT_ON_DILATION = ("binary_fill_holes", "binary_propagation")
+
+
 def install(module: ModuleType, setting: Setting) -> Undo:
     fronts = importlib.import_module(f"...compat.{module.__name__}", __package__)
-    replacements = [
-        image_filter(front)
-        if module.__name__ == "scipy.ndimage"
-        else _signal_function(front, setting)
-        for front in (getattr(fronts, name) for name in fronts.__all__)
-    ]
-    return replace_functions(module, replacements, setting)
+    drop_ins = [getattr(fronts, name) for name in fronts.__all__]
+    if module.__name__ == "scipy.ndimage":
+        return replace_functions(module, map(image_filter, drop_ins), setting, _BUILT_ON_DILATION)
+    restore = replace_functions(module, [_replacement(each, setting) for each in drop_ins], setting)
+    # `resample_poly` and `decimate` know it by a name of their module.
+    users = sys.modules.get("scipy.signal._signaltools")
+    if users is None or vars(users).get("upfirdn") is not module.upfirdn.__wrapped__:
+        return restore
+    restore_name = put_in_place(users, {"upfirdn": module.upfirdn})
+
+    def undo() -> None:
+        restore_name()
+        restore()
+
+    return undo
+
+
+def _replacement(drop_in: Any, setting: Setting) -> Replacement:
+    if drop_in is UPFIRDN.drop_in:
+        return UPFIRDN
+    if drop_in.__name__.startswith("medfilt"):
+        return image_filter(drop_in)
+    return _signal_function(drop_in, setting)
 
 
 def _signal_function(front: Any, setting: Setting) -> Replacement:

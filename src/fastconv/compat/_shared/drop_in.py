@@ -38,9 +38,12 @@ DROP_IN = Rules(corrects=True)
 
 
 def drop_in(
-    module: str,
+    module: str, home: str = ""
 ) -> Callable[[Callable[Concatenate[Rules, _Parameters], Ready]], Callable[_Parameters, Array]]:
-    """Make a front stand in for its namesake in `module`, which gets what it declines."""
+    """Make a front stand in for its namesake in `module`, which gets what it declines.
+
+    Users find it in `fastconv.compat` under the same name, or else under `home`.
+    """
 
     def decorate(
         front: Callable[Concatenate[Rules, _Parameters], Ready],
@@ -56,7 +59,7 @@ def drop_in(
             result: Array = original(*args, **kwargs)
             return result
 
-        call.__module__ = f"{__name__.rsplit('.', 2)[0]}.{module}"
+        call.__module__ = f"{__name__.rsplit('.', 2)[0]}.{home or module}"
         shown = list(inspect.signature(front).parameters.values())[1:]
         vars(call)["__signature__"] = inspect.Signature(shown, return_annotation=Array)
         return call

@@ -1,4 +1,4 @@
-"""The linear filters of `scipy.ndimage`, with its signatures. SciPy itself is not needed.
+"""The filters and the morphology of `scipy.ndimage`, with its signatures. SciPy is not needed.
 
 `output` is a dtype or an array, which may be the input. `mode` and `cval` say how the input goes on
 past its edges, and `origin` moves the filter. Integer results are truncated after each pass.
@@ -14,6 +14,17 @@ Example:
     ((480, 640, 3), dtype('uint8'), 255)
 """
 
+from ._binary import binary_closing, binary_dilation, binary_erosion, binary_opening
+from ._grey import (
+    black_tophat,
+    grey_closing,
+    grey_dilation,
+    grey_erosion,
+    grey_opening,
+    morphological_gradient,
+    morphological_laplace,
+    white_tophat,
+)
 from ._linear import (
     convolve,
     convolve1d,
@@ -29,8 +40,22 @@ from ._linear import (
     uniform_filter,
     uniform_filter1d,
 )
+from ._rank import (
+    maximum_filter,
+    maximum_filter1d,
+    median_filter,
+    minimum_filter,
+    minimum_filter1d,
+    percentile_filter,
+    rank_filter,
+)
 
 __all__ = [
+    "binary_closing",
+    "binary_dilation",
+    "binary_erosion",
+    "binary_opening",
+    "black_tophat",
     "convolve",
     "convolve1d",
     "correlate",
@@ -39,9 +64,23 @@ __all__ = [
     "gaussian_filter1d",
     "gaussian_gradient_magnitude",
     "gaussian_laplace",
+    "grey_closing",
+    "grey_dilation",
+    "grey_erosion",
+    "grey_opening",
     "laplace",
+    "maximum_filter",
+    "maximum_filter1d",
+    "median_filter",
+    "minimum_filter",
+    "minimum_filter1d",
+    "morphological_gradient",
+    "morphological_laplace",
+    "percentile_filter",
     "prewitt",
+    "rank_filter",
     "sobel",
     "uniform_filter",
     "uniform_filter1d",
+    "white_tophat",
 ]

@@ -30,6 +30,12 @@ def as_operands(image: Any, weights: Any, cval: Any) -> tuple[Array, Array]:
     return x, w
 
 
+def real_cval(cval: Any) -> float:
+    if isinstance(cval, (str, bytes)):
+        raise TypeError(f"cval must be real number, not {type(cval).__name__}")
+    return float(cval)
+
+
 def result_for(
     rules: Rules, output: Any, x: Array, promote: bool = False, complex_weights: bool = False
 ) -> Array:
@@ -103,9 +109,7 @@ class Images:
 def plan(planner: Planner, x: Array, cval: Any, out: Array) -> list[Callable[[], bool]]:
     """The steps that run real weights over a real or complex image."""
     if x.dtype.kind != "c":
-        if isinstance(cval, (str, bytes)):
-            raise TypeError(f"cval must be real number, not {type(cval).__name__}")
-        sweep = planner(x, float(cval), out)
+        sweep = planner(x, real_cval(cval), out)
         if sweep is None:
             raise Declined("a filter whose window does not fit the workspace")
         return [sweep.run]

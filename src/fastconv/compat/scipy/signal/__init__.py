@@ -1,4 +1,4 @@
-"""The convolutions of `scipy.signal`, with its signatures. SciPy itself is not needed.
+"""The convolutions, medians and `upfirdn` of `scipy.signal`. SciPy itself is not needed.
 
 `mode` is "full", "same" (the shape of `in1`) or "valid". Where SciPy sums directly, so do these.
 Where it takes an FFT, they do if that is cheaper, and a NaN or a huge sample stays with its own
@@ -14,5 +14,17 @@ Example:
 """
 
 from ._convolution import convolve, convolve2d, correlate, correlate2d, fftconvolve, oaconvolve
+from ._medians import medfilt, medfilt2d
+from ._resampling import upfirdn
 
-__all__ = ["convolve", "convolve2d", "correlate", "correlate2d", "fftconvolve", "oaconvolve"]
+__all__ = [
+    "convolve",
+    "convolve2d",
+    "correlate",
+    "correlate2d",
+    "fftconvolve",
+    "medfilt",
+    "medfilt2d",
+    "oaconvolve",
+    "upfirdn",
+]
