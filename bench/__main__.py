@@ -20,9 +20,11 @@ from bench.suites import (
     drop_ins,
     layers,
     models,
+    programs,
     scaling,
     signals,
     switch,
+    windows,
 )
 
 SUITES = {
@@ -30,7 +32,9 @@ SUITES = {
     "auto": auto,
     "col2im": col2im,
     "drop-ins": drop_ins,
+    "windows": windows,
     "switch": switch,
+    "programs": programs,
     "models": models,
     "scaling": scaling,
     "signals": signals,

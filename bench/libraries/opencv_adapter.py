@@ -9,6 +9,7 @@ from bench.harness.jobs import Array
 from bench.libraries.opencv_ways import WAYS
 from bench.workloads.drop_ins import DropInCase
 from bench.workloads.signals import SignalCase
+from bench.workloads.windows import WindowCase
 
 
 def start(threads: int) -> str:
@@ -24,6 +25,18 @@ def prepare_signal(case: SignalCase) -> Callable[[], Array]:
     return functools.partial(
         cv2.filter2D, image, -1, kernel, anchor=anchor, borderType=cv2.BORDER_CONSTANT
     )
+
+
+def prepare_window(case: WindowCase) -> Callable[[], Array]:
+    data, footprint = case.data(), case.footprint.astype("u1")
+    if case.function == "median_filter":
+        return functools.partial(cv2.medianBlur, data, len(footprint))
+    if case.function == "grey_erosion":
+        return functools.partial(cv2.erode, data, footprint, borderType=cv2.BORDER_REPLICATE)
+    operation = cv2.MORPH_OPEN if case.function.endswith("opening") else cv2.MORPH_TOPHAT
+    border = {"borderValue": 0} if case.dtype == "bool" else {"borderType": cv2.BORDER_REPLICATE}
+    image = data.view("u1") if case.dtype == "bool" else data
+    return functools.partial(cv2.morphologyEx, image, operation, footprint, **border)
 
 
 def prepare_drop_in(case: DropInCase, way: str) -> Callable[[], Array]:

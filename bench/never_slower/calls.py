@@ -128,6 +128,67 @@ def _images(dice: Dice) -> Call:
     return dice.call(f"scipy.ndimage.{name}", image, *arguments, mode=mode)
 
 
+def _footprint(dice: Dice, shape: Shape, most: float) -> Array:
+    lengths = tuple(map(min, dice.shape(len(shape), min(most, dice.pick([30, 3000]))), shape))
+    footprint = dice.random.random(lengths) < dice.pick([1, 1, 0.7, 0.1])
+    footprint[tuple(length // 2 for length in lengths)] = True
+    return footprint
+
+
+def _windows(dice: Dice) -> Call:
+    shape = dice.shape(dice.pick([1, 2, 2, 2, 3, 3, 4]), 1e6)
+    image, size = dice.array(shape, dice.pick(_REALS)), math.prod(shape)
+    # SciPy's table of offsets grows with the square of the footprint.
+    footprint, mode = _footprint(dice, shape, 5e6 / size), dice.pick(_BORDERS)
+    name, options = dice.pick(
+        [
+            ("median_filter", {"footprint": footprint}),
+            ("median_filter", {"size": footprint.shape}),
+            ("percentile_filter", {"percentile": dice.count(99), "footprint": footprint}),
+            ("minimum_filter", {"size": dice.count(1000)}),
+            ("maximum_filter1d", {"size": dice.count(1e4), "axis": dice.pick(range(len(shape)))}),
+            ("grey_dilation", {"footprint": footprint}),
+            ("white_tophat", {"footprint": footprint}),
+        ]
+    )
+    return dice.call(f"scipy.ndimage.{name}", image, **options, mode=mode)
+
+
+def _masks(dice: Dice) -> Call:
+    shape = dice.shape(dice.pick([1, 2, 2, 2, 3]), 1e6)
+    image = dice.array(shape, "f4") > dice.pick([0.01, 0.5, 0.99])
+    name = dice.pick(["erosion", "dilation", "opening", "closing", "fill_holes"])
+    options = {"structure": dice.pick([None, _footprint(dice, shape, min(2e7 / image.size, 400))])}
+    if name != "fill_holes":
+        options["iterations"] = dice.pick([1, 1, 1, 2, 5, 100, 0])
+        options["mask"] = dice.pick([None, None, dice.random.random(shape) < 0.7])
+    return dice.call(f"scipy.ndimage.binary_{name}", image, **options)
+
+
+def _resampling(dice: Dice) -> Call:
+    shape = dice.shape(dice.pick([1, 1, 2]), 1e6)
+    up, down = (dice.pick([1, 1, dice.count(10), dice.count(1000)]) for _ in range(2))
+    up = min(up, int(3e6 * down / math.prod(shape)))
+    taps = dice.random.standard_normal(
+        dice.count(min(1e8 * down / math.prod(shape), 40 * max(up, down)))
+    )
+    data = dice.array(shape, dice.pick([*_REALS, "c16"]))
+    axis, mode = dice.pick(range(len(shape))), dice.pick(["constant", "constant", "edge", "line"])
+    return dice.call(
+        "scipy.signal.upfirdn", taps.astype(dice.pick("fd")), data, up, down, axis, mode
+    )
+
+
+def _astronomy(dice: Dice) -> Call:
+    shape = dice.shape(dice.pick([1, 2, 2, 3]), 1e6)
+    lengths = dice.shape(len(shape), min(5e7 / math.prod(shape), 3000))
+    kernel = dice.random.random([min(pair) | 1 for pair in zip(lengths, shape, strict=True)]) + 0.01
+    boundary = dice.pick(["fill", "fill", "extend", "wrap"])
+    return dice.call(
+        "astropy.convolution.convolve", dice.array(shape, dice.pick(_REALS)), kernel, boundary
+    )
+
+
 def _layers(dice: Dice) -> Call:
     import torch
 
@@ -155,6 +216,10 @@ KINDS: dict[str, tuple[Callable[[Dice], Call], str]] = {
     "signals": (_signals, "scipy"),
     "images": (_images, "scipy"),
     "layers": (_layers, "torch"),
+    "windows": (_windows, "scipy"),
+    "masks": (_masks, "scipy"),
+    "resampling": (_resampling, "scipy"),
+    "astronomy": (_astronomy, "astropy"),
 }
 
 

@@ -72,7 +72,7 @@ class PictureJob:
 
     def prepare(self) -> Prepared:
         if self.switched:
-            _switch_on()
+            switch_on()
         return Prepared(bind(self.function, self.side, self.dtype), _read)
 
     def expected(self) -> Array:
@@ -84,7 +84,7 @@ def _read(result: Any) -> Array:
 
 
 @functools.cache
-def _switch_on() -> None:
+def switch_on() -> None:
     import fastconv  # Peers' processes never import fastconv.
 
-    fastconv.accelerate("numpy", "scipy")
+    fastconv.accelerate("numpy", "scipy", "astropy")

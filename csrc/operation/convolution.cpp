@@ -69,16 +69,22 @@ Tensor Convolution::tensor(Role role, const ArrayView& array) const {
   tensor.is_complex = is_complex[static_cast<int>(role)];
   const auto axes = array_axes(role);
   const Axis grouped = grouped_axis(role);
-  bool fits = array.shape.size() == kernel_size.size() + 2;
+  const std::size_t rank = kernel_size.size() + 2;
+  // With an axis of their own, the groups of an input may overlap.
+  const bool has_group_axis =
+      role == Role::kInput && pass == Pass::kForward && array.shape.size() == rank + 1;
+  bool fits = has_group_axis ? array.shape[rank] == groups : array.shape.size() == rank;
   for (const Axis axis : kPlanar) {
     if (!fits || axis == kGroup || axes[axis] < 0) continue;
     const Index size = array.shape[axes[axis]];
-    fits = size == tensor.size[axis] * (axis == grouped ? groups : 1);
+    fits = size == tensor.size[axis] * (axis == grouped && !has_group_axis ? groups : 1);
     // NumPy lets an axis of one element have any stride at all.
     tensor.stride[axis] = size > 1 ? array.strides[axes[axis]] : 0;
   }
   if (!fits) throw std::invalid_argument("an array's shape is not the one that was planned for");
-  tensor.stride[kGroup] = tensor.stride[grouped] * tensor.size[grouped];
+  tensor.stride[kGroup] = has_group_axis && groups > 1
+                              ? array.strides[rank]
+                              : tensor.stride[grouped] * tensor.size[grouped];
   return tensor;
 }
 

@@ -13,8 +13,8 @@ constexpr double kLargestPartBytes = 1 << 19;
 // The rest of the workspace holds tables: chords, copies of a window, histograms.
 constexpr double kLargestBlockBytes = 0.75 * sweep::kLargestWindowBytes;
 // Each row of a block starts new streams from and to memory, which costs as much as this many
-// bytes.
-constexpr double kBytesPerRowStart = 512;
+// bytes. So rows are seldom cut. This and the next are from timings on a Zen 3.
+constexpr double kBytesPerRowStart = 4096;
 // Loading or storing a byte, with the wait for memory.
 constexpr double kCyclesPerByte = 0.15;
 // Smaller blocks let threads that run unevenly share the work.
@@ -42,7 +42,8 @@ class Cutter {
       block_[kColumns] = halved(kColumns);
     // Leaving the cache is better than a block that is mostly margin.
     while (samples(block_) > wanted && halve(1.25)) continue;
-    while (samples(block_) * bytes > kLargestBlockBytes) {
+    while (samples(block_) >
+           std::min(kLargestBlockBytes / bytes, static_cast<double>(needs.most_samples))) {
       if (!halve(2)) return std::nullopt;
     }
     // threads_for() counts terms, of which a core does about 20 in a cycle.

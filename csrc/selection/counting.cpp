@@ -1,8 +1,8 @@
 // The three methods that find a rank by counting the samples below some value.
+#include "selection/counting.hpp"
+
 #include <algorithm>
 #include <cstring>
-
-#include "selection/method.hpp"
 
 namespace fastconv::selection {
 namespace {
@@ -10,33 +10,20 @@ namespace {
 // A copy of a larger window would not stay in L1 or L2, and other methods are quicker long before.
 constexpr Index kLargestBisectedWindow = 2048;
 
-double vector_samples(const Problem& problem) {
-  return static_cast<double>(problem.footprint.count()) /
-         static_cast<double>(problem.kernels().lanes);
-}
-
 std::optional<Needs> needs_of_bisection(const Problem& problem) {
   if (problem.kernels().bisect == nullptr || problem.footprint.count() > kLargestBisectedWindow) {
     return std::nullopt;
   }
-  // A round takes half a cycle for each sample. Few images use all 16 bits within one window.
-  const double rounds = problem.key_bytes == 1 ? 8 : 14;
-  const double per_round = 20.0 / static_cast<double>(problem.kernels().lanes);
-  return Needs{(1.5 + 0.55 * rounds) * vector_samples(problem) + rounds * per_round, 0,
-               problem.key_bytes};
+  // Few images use all 16 bits within one window.
+  const double rounds = problem.key_bytes == 1 ? 8 : 15;
+  return Needs{bisection_cycles(problem, problem.kernels(), rounds), 0, problem.key_bytes};
 }
 
 Selector prepare_bisection(const Problem& problem) {
   return [offsets = problem.offsets(problem.footprint)](Task& task) {
-    const KeyKernels& kernels = task.problem.kernels();
     std::byte* keys = task.new_buffer();
     task.load(task.problem.whole(), keys);
-    Windows windows = task.windows(keys, keys);
-    windows.offsets = offsets.data();
-    windows.count = std::ssize(offsets);
-    windows.spare =
-        task.scratch.bytes(round_up(windows.count, 4) * kernels.lanes * task.problem.key_bytes);
-    kernels.bisect(windows);
+    bisect(task, task.problem.kernels(), offsets, task.windows(keys, keys));
     task.store(keys);
   };
 }
@@ -44,8 +31,9 @@ Selector prepare_bisection(const Problem& problem) {
 // The last resort, for a window that does not fit the workspace: all parts are loaded for each bit.
 std::optional<Needs> needs_of_bisection_in_parts(const Problem& problem) {
   const auto bits = static_cast<double>(8 * problem.key_bytes);
-  return Needs{bits * (vector_samples(problem) + 4), bits,
-               2 * problem.key_bytes + Index{sizeof(Index)}};
+  const double loads =
+      static_cast<double>(problem.footprint.count()) / static_cast<double>(problem.kernels().lanes);
+  return Needs{bits * (loads + 4), bits, 2 * problem.key_bytes + Index{sizeof(Index)}};
 }
 
 void bisect_in_parts(Task& task) {
@@ -114,6 +102,21 @@ void select_by_histograms(Task& task) {
 }
 
 }  // namespace
+
+double bisection_cycles(const Problem& problem, const KeyKernels& kernels, double rounds) {
+  // The copy of the window, and then in each round half a cycle a sample and the wait for the
+  // count.
+  const auto samples = static_cast<double>(problem.footprint.count());
+  return (1.5 * samples + rounds * (0.55 * samples + 16)) / static_cast<double>(kernels.lanes);
+}
+
+void bisect(Task& task, const KeyKernels& kernels, const std::vector<Index>& offsets,
+            Windows windows) {
+  windows.offsets = offsets.data();
+  windows.count = std::ssize(offsets);
+  windows.spare = task.scratch.bytes(round_up(windows.count, 4) * kCacheLineBytes);
+  kernels.bisect(windows);
+}
 
 constinit const Method kBisection = {"bisection", true, false, needs_of_bisection,
                                      prepare_bisection};

@@ -1,12 +1,6 @@
 #include "selection/method.hpp"
 
-#include <bit>
-
 namespace fastconv::selection {
-
-const KeyKernels& Problem::kernels() const {
-  return table->by_key[std::countr_zero(static_cast<unsigned>(key_bytes))];
-}
 
 std::vector<Index> Problem::offsets(const Footprint& samples) const {
   std::vector<Index> found;

@@ -17,6 +17,7 @@ namespace fastconv::selection {
 // A call whose axes have their roles. A greatest sample has become the least of inverted keys.
 struct Problem {
   const SelectionKernels* table;
+  const KeyKernels* own_kernels;
   Index key_bytes;
   Encoding encoding;
   Index rank;
@@ -25,7 +26,7 @@ struct Problem {
   Triple part;
   sweep::Grid grid;
 
-  const KeyKernels& kernels() const;
+  const KeyKernels& kernels() const { return *own_kernels; }
   // From the start of a buffer, in keys.
   Index offset(const Triple& place) const {
     return place[kSlices] * grid.slice_stride + place[kRows] * grid.row_stride +
@@ -73,7 +74,9 @@ struct Needs {
   Index bytes_per_sample = 0;
   // The samples of a good block. With 0, that is as many as stay in L2.
   Index block_samples = 0;
-  Index widest_block = Index{1} << 30;  // In samples.
+  // Limits on the samples of a block, and of one of its rows.
+  Index most_samples = Index{1} << 30;
+  Index widest_block = Index{1} << 30;
 };
 
 using Selector = std::function<void(Task&)>;
@@ -94,6 +97,7 @@ extern const Method kNetworks;
 extern const Method kBisection;
 extern const Method kBisectionInParts;
 extern const Method kHistograms;
-extern const Method kOrdinals;
+extern const Method kBisectedOrdinals;
+extern const Method kWalking;
 
 }  // namespace fastconv::selection

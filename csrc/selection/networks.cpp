@@ -27,7 +27,7 @@ const MedianNetwork* cheapest_network(const Problem& problem) {
 std::optional<Needs> needs_of_networks(const Problem& problem) {
   const MedianNetwork* network = cheapest_network(problem);
   if (network == nullptr) return std::nullopt;
-  const double per_operation = problem.key_bytes == 8 ? 0.9 : 0.35;
+  const double per_operation = problem.key_bytes == 8 ? 0.55 : 0.33;
   // A block of a single row needs three times its room, for the rows of added samples.
   return Needs{per_operation * network->operations / static_cast<double>(problem.kernels().lanes),
                0, (problem.footprint.size[kRows] == 1 ? 3 : 2) * problem.key_bytes};

@@ -1,16 +1,20 @@
 // Any rank of a large window, for keys of any size.
 //
-// A block's samples are sorted once. The window then snakes through the block as a set of ordinals:
-// along a row, one row down, and back.
+// A block's samples are sorted once, and replaced by their ordinals. Those fit in 16 bits, so a
+// window of moderate size can bisect them. A larger one snakes through the block as a set of
+// ordinals: along a row, one row down, and back.
 #include <algorithm>
 #include <cstring>
+#include <limits>
 
-#include "selection/method.hpp"
+#include "selection/counting.hpp"
 #include "selection/sorting.hpp"
 
 namespace fastconv::selection {
 namespace {
 
+// The two lists of a sort of so many samples take half of a small L2.
+constexpr Index kSamplesInCache = 16000;
 // A few milliseconds of walking, after which Ctrl-C is looked for.
 constexpr Index kEdgesPerCheckpoint = 1 << 21;
 
@@ -75,8 +79,9 @@ void walk_through_block(Task& task, const AllEdges& edges, Walk walk) {
   }
 }
 
-template <typename Key>
-void select_by_ordinals(Task& task, const AllEdges& edges) {
+// `choose(ordinals, chosen)` finds the ordinal of each result. Both arrays go by position.
+template <typename Key, typename Ordinal, typename Choose>
+void select_among_sorted(Task& task, const Choose& choose) {
   const Problem& problem = task.problem;
   const Index count = problem.buffer_keys();
   std::byte* buffer = task.new_buffer();
@@ -89,19 +94,17 @@ void select_by_ordinals(Task& task, const AllEdges& edges) {
   }
   task.load(problem.whole(), buffer);
 
-  auto* first_half = task.scratch.array<Entry>(2 * count);
-  Entry* sorted = sort_keys(keys, count, first_half, first_half + count);
-  auto* ordinals =
-      reinterpret_cast<std::uint32_t*>(first_half + (sorted == first_half ? count : 0));
+  auto* first = task.scratch.array<Entry>(count);
+  auto* second = task.scratch.array<Entry>(count);
+  Entry* sorted = sort_keys(keys, count, first, second);
+  auto* ordinals = reinterpret_cast<Ordinal*>(sorted == first ? second : first);
   for (Index ordinal = 0; ordinal < count; ++ordinal) {
     const std::uint32_t position = position_of(sorted[ordinal]);
-    ordinals[position] = static_cast<std::uint32_t>(ordinal);
+    ordinals[position] = static_cast<Ordinal>(ordinal);
     sorted[ordinal] = static_cast<Entry>(keys[position]);
   }
-  std::uint32_t* chosen = ordinals + count;
-  auto* members = task.scratch.array<std::uint8_t>(round_up(count, kOrdinalsPerWord));
-  std::memset(members, 0, round_up(count, kOrdinalsPerWord));
-  walk_through_block(task, edges, {ordinals, chosen, members, problem.rank, 0, 0, 0});
+  Ordinal* chosen = ordinals + count;
+  choose(ordinals, chosen);
 
   Footprint{size}.for_each_chord([&](const Chord& row) {
     const Index start = problem.offset(row.start);
@@ -112,33 +115,72 @@ void select_by_ordinals(Task& task, const AllEdges& edges) {
   task.store(buffer);
 }
 
-std::optional<Needs> needs_of_ordinals(const Problem& problem) {
+template <typename Ordinal, typename Choose>
+void select_by_ordinals(Task& task, const Choose& choose) {
+  const Index bytes = task.problem.key_bytes;
+  if (bytes == 1) select_among_sorted<std::int8_t, Ordinal>(task, choose);
+  if (bytes == 2) select_among_sorted<std::int16_t, Ordinal>(task, choose);
+  if (bytes == 4) select_among_sorted<std::int32_t, Ordinal>(task, choose);
+  if (bytes == 8) select_among_sorted<std::int64_t, Ordinal>(task, choose);
+}
+
+Needs needs_of_sorting(const Problem& problem, double cycles_per_result, Index block_samples) {
+  return {.cycles_per_result = cycles_per_result,
+          .cycles_per_sample = 15 + 5 * static_cast<double>(std::min<Index>(problem.key_bytes, 3)),
+          .bytes_per_sample = problem.key_bytes + 2 * Index{sizeof(Entry)} + 1,
+          .block_samples = block_samples};
+}
+
+std::optional<Needs> needs_of_walking(const Problem& problem) {
   // In a larger block the window's members lie further apart, and the search for a result is
   // longer. In a smaller one the margins are sorted more often.
   constexpr Index kSamplesPerMember = 32;
-  constexpr Index kFewestSamples = 2000;
-  constexpr Index kSamplesInCache = 16000;
-  const Index samples =
-      std::clamp(kSamplesPerMember * problem.footprint.count(), kFewestSamples, kSamplesInCache);
-  return Needs{
-      .cycles_per_result = 45 + 3 * static_cast<double>(problem.footprint.chords()),
-      .cycles_per_sample = 10 + 5 * static_cast<double>(std::min<Index>(problem.key_bytes, 3)),
-      .bytes_per_sample = problem.key_bytes + 2 * Index{sizeof(Entry)} + 1,
-      .block_samples = samples};
+  constexpr Index kFewestSamples = 4000;
+  return needs_of_sorting(
+      problem, 70 + 4.5 * static_cast<double>(problem.footprint.chords()),
+      std::clamp(kSamplesPerMember * problem.footprint.count(), kFewestSamples, kSamplesInCache));
 }
 
-Selector prepare_ordinals(const Problem& problem) {
-  auto* select = select_by_ordinals<std::int64_t>;
-  if (problem.key_bytes == 1) select = select_by_ordinals<std::int8_t>;
-  if (problem.key_bytes == 2) select = select_by_ordinals<std::int16_t>;
-  if (problem.key_bytes == 4) select = select_by_ordinals<std::int32_t>;
+Selector prepare_walking(const Problem& problem) {
   AllEdges edges;
   for (const Role role : kRoles) edges[role] = edges_along(problem, role);
-  return [select, edges = std::move(edges)](Task& task) { select(task, edges); };
+  return [edges = std::move(edges)](Task& task) {
+    select_by_ordinals<std::uint32_t>(
+        task, [&](const std::uint32_t* ordinals, std::uint32_t* chosen) {
+          const Index places = round_up(task.problem.buffer_keys(), kOrdinalsPerWord);
+          auto* members = task.scratch.array<std::uint8_t>(places);
+          std::memset(members, 0, places);
+          walk_through_block(task, edges, {ordinals, chosen, members, task.problem.rank, 0, 0, 0});
+        });
+  };
+}
+
+std::optional<Needs> needs_of_bisected_ordinals(const Problem& problem) {
+  // Walking is quicker long before this, and a block for a larger box could have too many samples.
+  constexpr Index kLargestBox = 400;
+  if (problem.key_bytes <= 2 || problem.footprint.volume() > kLargestBox) return std::nullopt;
+  // Its ordinals differ by up to 14 bits, and fewer within most windows.
+  constexpr double kRounds = 13;
+  Needs needs = needs_of_sorting(
+      problem, bisection_cycles(problem, problem.table->by_key[1], kRounds), kSamplesInCache);
+  needs.most_samples = std::numeric_limits<std::int16_t>::max();
+  return needs;
+}
+
+Selector prepare_bisected_ordinals(const Problem& problem) {
+  return [offsets = problem.offsets(problem.footprint)](Task& task) {
+    select_by_ordinals<std::int16_t>(task, [&](const std::int16_t* ordinals, std::int16_t* chosen) {
+      bisect(task, task.problem.table->by_key[1], offsets,
+             task.windows(reinterpret_cast<const std::byte*>(ordinals),
+                          reinterpret_cast<std::byte*>(chosen)));
+    });
+  };
 }
 
 }  // namespace
 
-constinit const Method kOrdinals = {"ordinals", false, false, needs_of_ordinals, prepare_ordinals};
+constinit const Method kWalking = {"walking", false, false, needs_of_walking, prepare_walking};
+constinit const Method kBisectedOrdinals = {"bisected_ordinals", false, false,
+                                            needs_of_bisected_ordinals, prepare_bisected_ordinals};
 
 }  // namespace fastconv::selection

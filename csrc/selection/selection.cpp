@@ -14,8 +14,17 @@ namespace {
 
 using sweep::ImageAxis;
 
-constexpr std::array kRankMethods = {&kNetworks, &kBisection, &kHistograms, &kOrdinals,
-                                     &kBisectionInParts};
+constexpr std::array kRankMethods = {&kNetworks,         &kBisection, &kHistograms,
+                                     &kBisectedOrdinals, &kWalking,   &kBisectionInParts};
+
+bool compares_doubles(const Call& call) {
+  return call.input.type == Element::kFloat64 && call.rank <= 0;
+}
+
+const KeyKernels* kernels_for(const Call& call, const SelectionKernels& table) {
+  if (compares_doubles(call)) return &table.doubles;
+  return &table.by_key[std::countr_zero(static_cast<unsigned>(sweep::bytes_of(call.input.type)))];
+}
 
 Encoding encoding_of(const Call& call) {
   const Element type = call.input.type;
@@ -24,6 +33,7 @@ Encoding encoding_of(const Call& call) {
     encoding.infinity = std::bit_cast<std::int32_t>(std::numeric_limits<float>::infinity());
   } else if (type == Element::kFloat64) {
     encoding.infinity = std::bit_cast<std::int64_t>(std::numeric_limits<double>::infinity());
+    if (compares_doubles(call)) encoding.flip &= std::bit_cast<std::int64_t>(-0.0);
   } else if (sweep::is_unsigned(type)) {
     encoding.flip ^= static_cast<std::int64_t>(std::uint64_t{1} << (8 * sweep::bytes_of(type) - 1));
   }
@@ -86,11 +96,9 @@ Problem problem_of(const Call& call, const Footprint& by_side, bool has_results_
   std::vector<ImageAxis> axes = sweep::image_axes(call.input, call.output);
   for (const Side& side : call.sides) sweep::add_filter(axes, side.span, side.mode);
   sweep::merge_axes(axes);
-  Problem problem{machine.table->selection,
-                  sweep::bytes_of(call.input.type),
-                  encoding_of(call),
-                  std::max<Index>(call.rank, 0),
-                  {.mask = by_side.mask}};
+  Problem problem{machine.table->selection,         kernels_for(call, *machine.table->selection),
+                  sweep::bytes_of(call.input.type), encoding_of(call),
+                  std::max<Index>(call.rank, 0),    {.mask = by_side.mask}};
   sweep::Grid& grid = problem.grid;
   if (!has_results_in_lanes) {
     assign_roles_by_reach(grid, std::move(axes));

@@ -4,7 +4,7 @@ import pytest
 
 from support.processes import python
 
-LIBRARIES = ["autograd", "dask", "onnx", "scipy", "tensorflow", "torch"]
+LIBRARIES = ["astropy", "autograd", "dask", "onnx", "scipy", "tensorflow", "torch"]
 
 
 def run_without_libraries(code):
@@ -12,8 +12,8 @@ def run_without_libraries(code):
     return python("-c", script, check=False)
 
 
-def test_three_fronts_need_no_library():
-    result = run_without_libraries("from fastconv.compat import scipy, tf, torch")
+def test_four_fronts_need_no_library():
+    result = run_without_libraries("from fastconv.compat import astropy, scipy, tf, torch")
     assert result.returncode == 0, result.stderr
 
 

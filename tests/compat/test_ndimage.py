@@ -17,6 +17,7 @@ from support.image_calls import MODES, Arguments, assert_same_bits, with_warning
 from support.images import LAYOUTS, noise
 from support.machines import TINY_CACHES, USUAL_CACHES, tuned
 from support.processes import python
+from support.window_calls import LINEAR_FILTERS
 
 pytestmark = pytest.mark.skipif(SCIPY_FUSES, reason="needs a SciPy with the bits of x86-64")
 
@@ -37,14 +38,14 @@ def compare_with_scipy(name, drawn, rules, context):
     assert (ours, got.flags.c_contiguous, got.flags.owndata) == (theirs, True, True), context
 
 
-@pytest.mark.parametrize("name", ndimage.__all__)
+@pytest.mark.parametrize("name", LINEAR_FILTERS)
 def test_the_switch_gives_scipys_bytes_and_warnings(name):
     for seed in range(2 * CASES_PER_FUNCTION):
         with tuned(**(USUAL_CACHES if seed % 3 else TINY_CACHES)):
             compare_with_scipy(name, Arguments(name, seed, awkward=seed % 2), SWITCHED, seed)
 
 
-@pytest.mark.parametrize("name", ndimage.__all__)
+@pytest.mark.parametrize("name", LINEAR_FILTERS)
 def test_a_drop_in_gives_scipys_bytes_where_there_is_nothing_to_correct(name):
     for seed in range(CASES_PER_FUNCTION):
         drawn = Arguments(name, seed)

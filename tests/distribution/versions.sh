@@ -20,4 +20,5 @@ pip=("$work/bin/python" -m pip install --quiet --disable-pip-version-check --no-
 cd "$checkout"
 "$work/bin/python" -m pip list --disable-pip-version-check | grep -E '^(numpy|scipy|torch) '
 "$work/bin/python" -m pytest -q -p no:cacheprovider tests/switch \
-  tests/compat/test_{ndimage,scipy,signal}.py tests/peers/test_torch_{switch,process}.py "$@"
+  tests/compat/test_{astropy,ndimage,ndimage_windows,scipy,signal,upfirdn}.py \
+  tests/peers/test_torch_{switch,process}.py "$@"

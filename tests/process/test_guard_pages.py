@@ -12,6 +12,7 @@ from support.images import MODES, correlate_dense, noise, separable
 from support.layers import FORMATS, Layer, small_integers
 from support.passes import IMAGE_PASSES, bind
 from support.routes import cases, each_way
+from support.selections import centred, planned, select
 from support.system import forbid_page
 
 pytestmark = pytest.mark.thorough
@@ -116,3 +117,16 @@ def test_a_sweep_stays_within_its_arrays(shape, dtype, isa):
             for image in (guarded(x, side), guarded(x.T, side).T):
                 wanted = sweep(image.copy("K"), mode, taps, np.empty_like(x))
                 assert_equal(sweep(image, mode, taps, guarded(x, side)), wanted)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int16", "float32", "float64"])
+@pytest.mark.parametrize("shape", [(1,), (37,), (5, 19), (35, 33), (7, 21, 3)], ids=str)
+def test_a_selection_stays_within_its_arrays(shape, dtype, isa):
+    x = noise(shape, dtype)
+    for mode, length, rank in zip(MODES, [3, 3, 4, 7, 5], [0, 1, -1, 2, 3], strict=True):
+        sides = centred((length,) * min(x.ndim, 2), mode)
+        for side in SIDES:
+            for image in (guarded(x, side), guarded(x.T, side).T):
+                out = guarded(x, side)
+                planned(image, sides, None, rank, out).run()
+                assert_equal(out, select(x, sides, None, rank))

@@ -9,6 +9,7 @@ import pytest
 
 import fastconv
 from fastconv import _fastconv
+from fastconv.compat.scipy import ndimage
 from support.checks import check_exact
 from support.images import correlate_dense, separable
 from support.layers import Layer, ones
@@ -16,6 +17,7 @@ from support.machines import tuned
 from support.passes import PASSES, unallocated
 from support.processes import isolated
 from support.routes import cases, each_way
+from support.selections import centred, planned
 from support.system import after_cpu_seconds, interrupted_after, press_ctrl_c
 
 pytestmark = [pytest.mark.thorough, pytest.mark.unsanitized]
@@ -95,3 +97,24 @@ def test_a_sweep_stops(dtype, threads):
         partial(correlate_dense, x, *dense, 0, out),
     ):
         assert seconds_to_stop(call) < PROMISED_SECONDS * threads
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize(("length", "rank"), [(301, 0), (41, 9), (301, 9), (1201, 9)])
+def test_a_selection_stops(length, rank, threads):
+    x = np.broadcast_to(np.arange(4096, dtype="f4"), (4096, 4096))
+    mask = np.indices((length, length)).sum(axis=0) % 2 == 0
+    plan = planned(x, centred(mask.shape), mask, rank, np.empty(x.shape, "f4"), threads=threads)
+    assert seconds_to_stop(plan.run) < PROMISED_SECONDS * threads
+
+
+def test_rounds_that_never_come_to_rest_stop():
+    flickering = partial(ndimage.binary_dilation, [0, 1], [1, 0, 1], iterations=0)
+    assert seconds_to_stop(flickering) < PROMISED_SECONDS
+
+
+def test_a_front_stops():
+    front, structure = np.zeros((1, 3000, 3000), bool), np.indices((1, 41, 41)).sum(axis=0) % 2 == 0
+    front[0, 0, 0] = True
+    call = partial(_fastconv.spread_front, front, ~front, structure, (0, 20, 20), 0)
+    assert seconds_to_stop(call) < PROMISED_SECONDS

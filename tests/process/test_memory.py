@@ -20,6 +20,7 @@ from support.machines import MIB
 from support.passes import PASSES, bind, plan
 from support.processes import isolated
 from support.routes import EVERY_ROUTE, METHODS
+from support.selections import centred, planned
 from support.system import needs_memory_cap, peak_growth, resident_bytes, spare_memory, thread_count
 
 pytestmark = [
@@ -238,3 +239,19 @@ def test_a_sweep_makes_no_copy_of_the_image():
     ]:
         call = partial(ndimage.uniform_filter, x.reshape(shape), size, out.reshape(shape))
         assert peak_growth(call) < 16 * MIB
+
+
+@isolated
+def test_a_selection_keeps_the_bound_whatever_the_footprint():
+    fastconv.set_num_threads(2)
+    _fastconv.poison_workspace(True)  # So that all scratch is resident.
+    x, out = np.ones((2000, 2000)), np.ones((2000, 2000))
+    sparse = np.eye(1501, dtype=bool)
+
+    def run():
+        planned(x, centred((5, 5)), None, 12, out).run()
+        planned(x[:200, :300], centred((601, 601)), None, 99, out[:200, :300]).run()
+        for rank in (0, 99):
+            planned(x[:9, :9], centred(sparse.shape), sparse, rank, out[:9, :9]).run()
+
+    assert peak_growth(run) < 2 * 16 * MIB

@@ -19,6 +19,11 @@ LINEAR_FILTERS = [
 WINDOW_FILTERS = [name for name in ndimage.__all__ if name not in LINEAR_FILTERS]
 
 
+def scipy_takes(name, keywords):
+    """An older SciPy lacks some keywords."""
+    return keywords.keys() <= inspect.signature(getattr(scipy.ndimage, name)).parameters.keys()
+
+
 class WindowArguments:
     """Random arguments for one function, drawn by the names of its parameters.
 

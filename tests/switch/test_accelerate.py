@@ -28,6 +28,7 @@ from support.system import needs_fork
 
 FUNCTIONS = [(np, "convolve"), (np, "correlate")]
 FUNCTIONS += [(scipy.signal, name) for name in signal_front.__all__]
+CONVOLUTIONS = [place for place in FUNCTIONS if "convolve" in place[1] or "correlate" in place[1]]
 ORIGINALS = [getattr(module, name) for module, name in FUNCTIONS]
 CONVOLVE = np.convolve
 
@@ -56,7 +57,7 @@ def _nothing_left_behind():
     assert type(CONVOLVE) not in copyreg.dispatch_table.keys() - reducers.keys()
 
 
-@pytest.mark.parametrize(("module", "name"), FUNCTIONS)
+@pytest.mark.parametrize(("module", "name"), CONVOLUTIONS)
 def test_a_large_call_is_taken_and_a_small_one_declined(module, name):
     large = (LONG, TAPS) if module is np else (IMAGE, KERNEL)
     small = [operand[(slice(2),) * operand.ndim] for operand in large]

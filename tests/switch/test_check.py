@@ -1,5 +1,6 @@
 """`check=True` and `--check`."""
 
+import contextlib
 from unittest import mock
 
 import numpy as np
@@ -9,23 +10,35 @@ from scipy import ndimage
 
 import fastconv
 from fastconv.compat._shared import awkward_taps
-from fastconv.compat.scipy import ndimage as front
 from fastconv.compat.scipy.ndimage import _passes
 from support.image_calls import Arguments, assert_same_bits
 from support.images import noise
 from support.processes import python
+from support.window_calls import LINEAR_FILTERS, WINDOW_FILTERS, WindowArguments
 
 IMAGE = noise((200, 210), "f4")
 LONG, TAPS = noise((50_000,), "f4"), noise((300,), "f4")
 
 
 @pytest.mark.filterwarnings("ignore:(invalid value|overflow):RuntimeWarning")
-@pytest.mark.parametrize("name", front.__all__)
+@pytest.mark.parametrize("name", LINEAR_FILTERS)
 def test_image_filters_pass(name):
     with fastconv.accelerate("scipy", check=True) as on:
         for seed in range(30):
             drawn = Arguments(name, seed, awkward=seed % 2)
             getattr(ndimage, name)(drawn.x, **drawn.keywords)
+    assert on.taken
+    assert not on.mismatched
+
+
+@pytest.mark.filterwarnings("ignore:(invalid value|overflow):RuntimeWarning")
+@pytest.mark.parametrize("name", WINDOW_FILTERS)
+def test_rank_filters_and_morphology_pass(name):
+    with fastconv.accelerate("scipy", check=True) as on:
+        for seed in range(12):
+            drawn = WindowArguments(name, seed, awkward=seed % 2, least_pixels=5000)
+            with contextlib.suppress(TypeError, ValueError, RuntimeError):  # SciPy refuses some.
+                getattr(ndimage, name)(drawn.x, **drawn.keywords)
     assert on.taken
     assert not on.mismatched
 

@@ -5,7 +5,7 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy import ndimage
+from scipy import ndimage, signal
 
 import fastconv
 from fastconv._accelerate import image_filters
@@ -18,6 +18,8 @@ ARGUMENTS = {
     "weights": lambda name: [1.0, 2, 4] if name.endswith("1d") else IMAGE[:3, :4],
     "sigma": lambda name: 1.5,
     "size": lambda name: 4,
+    "rank": lambda name: 2,
+    "percentile": lambda name: 30,
 }
 
 
@@ -110,3 +112,22 @@ def test_an_error_is_scipys():
     with fastconv.accelerate("scipy"), pytest.raises(RuntimeError) as actual:
         ndimage.sobel(IMAGE, mode="none")
     assert str(actual.value) == str(expected.value)
+
+
+def test_filling_holes_is_switched_through_the_dilation():
+    mask, original = IMAGE > 0.4, ndimage.binary_fill_holes
+    with fastconv.accelerate("scipy") as on:
+        switched = ndimage.binary_fill_holes
+        assert pickle.loads(pickle.dumps([switched, original])) == [switched, original]
+        assert_same(switched(mask), original(mask))
+    assert ndimage.binary_fill_holes is original
+    assert on.taken == {"scipy.ndimage.binary_dilation": 1}
+    assert_same(switched(mask), original(mask))
+
+
+@pytest.mark.parametrize("name", ["medfilt", "medfilt2d"])
+def test_the_medians_of_scipy_signal(name):
+    expected = getattr(signal, name)(IMAGE, 5)
+    with fastconv.accelerate("scipy") as on:
+        assert_same(getattr(signal, name)(IMAGE, 5), expected)
+    assert on.taken == {f"scipy.signal.{name}": 1}

@@ -122,6 +122,9 @@ constexpr Index kMostCounted = 124;
 
 struct SelectionKernels {
   KeyKernels by_key[kKeyTypes];
+  // Few CPUs have a minimum of 64-bit integers. So for the extremes alone, a float64 is its own
+  // key, and inverting it changes only its sign.
+  KeyKernels doubles;
   void (*box_histograms)(const BoxHistograms&);
   // Repeats a move, and chooses a result after each.
   void (*walk)(Walk&, const Move&, Index steps);

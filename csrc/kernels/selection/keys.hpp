@@ -14,6 +14,12 @@ constexpr Key kLowestKey = ~kHighestKey<Key>;
 
 template <typename V>
 FASTCONV_INLINE V lesser(V first, V second) {
+#if defined(__AVX2__)
+  if constexpr (__is_same(V, Vector<double>)) {  // GCC would compare and blend.
+    asm("vminpd %1, %0, %0" : "+v"(first) : "vm"(second));
+    return first;
+  }
+#endif
   return first > second ? second : first;
 }
 
@@ -78,7 +84,8 @@ FASTCONV_INLINE V in_float_order(V bits) {
   }
 }
 
-template <typename Key>
+// Without `Reorders`, floats keep their bits.
+template <typename Key, bool Reorders = true>
 bool load_keys(const Copy& copy, const Encoding& encoding) {
   const auto flip = static_cast<Key>(encoding.flip);
   if constexpr (sizeof(Key) == 1) {
@@ -98,7 +105,7 @@ bool load_keys(const Copy& copy, const Encoding& encoding) {
         } else {
           lane_signs |= room;
         }
-        return in_float_order<Key>(bits) ^ flip;
+        return (Reorders ? in_float_order<Key>(bits) : bits) ^ flip;
       });
       for (int lane = 0; lane < kLanes<Key>; ++lane) signs |= lane_signs[lane];
       return signs < 0;
@@ -108,10 +115,10 @@ bool load_keys(const Copy& copy, const Encoding& encoding) {
   return false;
 }
 
-template <typename Key>
+template <typename Key, bool Reorders = true>
 void store_keys(const Copy& copy, const Encoding& encoding) {
   const auto flip = static_cast<Key>(encoding.flip);
-  if constexpr (sizeof(Key) >= 4) {
+  if constexpr (Reorders && sizeof(Key) >= 4) {
     if (encoding.infinity != 0) {
       return copy_changed<Key>(copy, [&](auto key) { return in_float_order<Key>(key ^ flip); });
     }

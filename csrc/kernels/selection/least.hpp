@@ -66,8 +66,8 @@ void running_least(const RunningLeast& given) {
           least = lesser(least, load(keys + place));
           store(keys + place, least);
         }
-        least = broadcast(kHighestKey<Key>);
         const Index last = smaller(first + span, running.extent - span - 1);
+        if (first + step <= last) least = load(keys + first + step + span);
         for (Index place = first + step; place <= last; place += step) {
           least = lesser(least, load(keys + place + span));
           store(keys + place, lesser(least, load(keys + place)));

@@ -34,6 +34,8 @@ extern const SelectionKernels FASTCONV_SELECTION_TABLE;
 constinit const SelectionKernels FASTCONV_SELECTION_TABLE = {
     .by_key = {key_kernels<std::int8_t>(), key_kernels<std::int16_t>(), key_kernels<std::int32_t>(),
                key_kernels<std::int64_t>()},
+    .doubles = {kLanes<double>, load_keys<std::int64_t, false>, store_keys<std::int64_t, false>,
+                least_of_windows<double>, running_least<double>},
     .box_histograms = box_histograms,
     .walk = walk_on,
 };

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from ..compat._shared.drop_in import Declined
-from ..compat.scipy._arguments import AxisError
+from ..compat._shared.drop_in import AxisError, Declined
 
 _Result = TypeVar("_Result")
 

@@ -35,7 +35,7 @@ _MAY_OVERFLOW = "integer results that may overflow, which SciPy does not wrap on
 
 def image_filter(drop_in: Any) -> Replacement:
     is_linear = front_of(drop_in).__module__.endswith("._linear")
-    objection = _objection if is_linear else _objection_to_selecting
+    objection: Objection = _objection if is_linear else _objection_to_selecting
     if not SCIPY_WRAPS:
         objection = _objection_to_overflow(drop_in, objection, is_linear)
     return Replacement(drop_in, objection, same_bits if is_linear else same_samples)

@@ -13,12 +13,18 @@ import warnings
 from collections.abc import Callable
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeAlias
 
+import numpy as np
+
 from ..._inner import Array
 
 _Parameters = ParamSpec("_Parameters")
 
 Ready: TypeAlias = Callable[[], Array]
 Front: TypeAlias = Callable[..., Ready]
+
+
+# NumPy 1.25 moved it.
+AxisError: type[Exception] = getattr(np, "exceptions", np).AxisError
 
 
 class Declined(Exception):

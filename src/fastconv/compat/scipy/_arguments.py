@@ -11,10 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..._inner import Shape
-from .._shared.drop_in import Declined
-
-# NumPy 1.25 moved it.
-AxisError: type[Exception] = getattr(np, "exceptions", np).AxisError
+from .._shared.drop_in import AxisError, Declined
 
 # scipy.ndimage's modes in the words of np.pad. Both have a "reflect", and mean different things.
 _NDIMAGE_MODES = {

@@ -204,7 +204,7 @@ def _check_for_the_switch(x: Array, rounds: Rounds, out: Array) -> None:
     mask = rounds.mask
     if mask is not None and overlap(mask, out):
         raise Declined("an output that overwrites the mask")
-    if rounds.count == 1:
+    if rounds.times == 1:
         return
     if out.dtype.kind != "b" or (mask is not None and mask.itemsize > 1):
         raise Declined("an output or a mask that SciPy's later rounds read as bytes")

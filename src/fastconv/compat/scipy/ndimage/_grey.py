@@ -254,7 +254,7 @@ class _Grey:
         out = result_for(self._rules, output if isinstance(output, np.ndarray) else None, self._x)
         images = Images(self._rules, self._x, out, self._cval, rereads=is_laplace)
         x, dilated, target = images.x, self._new_image(), images.target
-        steps = [
+        steps: Steps = [
             *plan_selection(images, x, self._window(GREATEST), GREATEST, dilated),
             *plan_selection(images, x, self._window(LEAST), LEAST, target),
             _arithmetic(np.add if is_laplace else np.subtract, dilated, target, target),

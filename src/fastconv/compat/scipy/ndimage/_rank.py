@@ -255,5 +255,10 @@ def _check_line(rules: Rules, x: Array, window: Window, out: Array) -> None:
         return
     if window.mask is not None or length > x.size:
         raise Declined("a window on one axis that has holes, or is longer than the array")
-    if x.dtype.kind == "b" or not x.dtype.isnative or out.dtype != x.dtype or not out.flags.c_contiguous:
+    if (
+        x.dtype.kind == "b"
+        or not x.dtype.isnative
+        or out.dtype != x.dtype
+        or not out.flags.c_contiguous
+    ):
         raise Declined("a rank on one axis whose result SciPy converts")

@@ -1,44 +1,60 @@
 """How `upfirdn` continues a signal past its ends."""
 
+from typing import Any, NamedTuple
+
 import numpy as np
 
 from ...._inner import Array
 
-# These have the names and the meanings of np.pad's modes, so the core pads by itself.
+# These have the names and the meanings of np.pad's modes, so the core can pad by itself.
 CORE_MODES = ("constant", "edge", "reflect", "symmetric", "wrap")
 MODES = (*CORE_MODES, "antireflect", "antisymmetric", "line", "smooth")
 
 
-def extended(x: Array, reach: int, mode: str) -> Array:
-    """A copy with `reach` more samples at both ends of axis 1, for a mode that the core lacks."""
-    length = x.shape[1]
-    before, after = np.arange(-reach, 0), np.arange(length, length + reach)
-    with np.errstate(all="ignore"):
-        return np.concatenate([_samples(x, before, mode), x, _samples(x, after, mode)], axis=1)
+class Signal(NamedTuple):
+    """Its three axes are those before the resampled one, that one, and those after it."""
 
+    samples: Array
+    mode: str
+    constant: Array
 
-def _samples(x: Array, places: Array, mode: str) -> Array:
-    """Those at some places that all lie beyond one end."""
-    length, is_before = x.shape[1], places[0] < 0
-    first, last = x[:, :1], x[:, -1:]
+    def between(self, first: int, end: int) -> Array:
+        """The samples at these places: a view, or a copy if some lie outside."""
+        length = self.samples.shape[1]
+        inside = self.samples[:, max(first, 0) : max(end, 0)]
+        if first >= 0 and end <= length:
+            return inside
+        with np.errstate(all="ignore"):
+            before = self._outside(self.samples, -np.arange(first, min(end, 0)))
+            after = self._outside(
+                self.samples[:, ::-1], np.arange(max(first, length), end) - length + 1
+            )
+        return np.concatenate([before, inside, after], axis=1)
 
-    def column(values: Array) -> Array:
-        return values.astype(x.real.dtype)[:, None]
+    def _outside(self, x: Array, distances: Array) -> Any:
+        """The samples that lie so far before the start of x."""
+        mode, length, start = self.mode, x.shape[1], x[:, :1]
 
-    if mode == "antisymmetric":
-        turns, rest = np.divmod(places, length)
-        return x[:, np.where(turns % 2, length - 1 - rest, rest)] * column(1 - 2 * (turns % 2))
-    end, distance = (first, -places) if is_before else (last, places - (length - 1))
-    inwards = x if is_before else x[:, ::-1]
-    far_end = inwards[:, -1:]
-    if mode == "antireflect":
-        # Each turn about an end adds the rise from the far end to the near one.
-        turns, rest = np.divmod(distance - 1, length - 1)
-        turned = np.where(
-            (turns % 2)[:, None],
-            inwards[:, length - 2 - rest] - far_end,
-            end - inwards[:, rest + 1],
-        )
-        return end + (end - far_end) * column(turns) + turned
-    slope = end - inwards[:, 1:2] if mode == "smooth" else (end - far_end) / (length - 1)
-    return end + column(distance) * slope
+        def column(values: Array) -> Array:
+            return values.astype(x.real.dtype)[:, None]
+
+        if mode in ("constant", "edge"):
+            value = start if mode == "edge" else self.constant
+            return np.broadcast_to(value, (len(x), len(distances), x.shape[2]))
+        if mode == "wrap":
+            return x[:, -distances % length]
+        rise = start - x[:, -1:]
+        if mode in ("line", "smooth"):
+            slope = rise / (length - 1) if mode == "line" else start - x[:, 1:2]
+            return start + column(distances) * slope
+        # The other modes go to and fro. "symmetric" takes each end twice, and "reflect" once.
+        skipped = int(mode.endswith("reflect"))
+        turns, rest = np.divmod(distances - 1, length - skipped)
+        is_returning = turns % 2
+        mirrored = x[:, np.where(is_returning, length - 1 - skipped - rest, skipped + rest)]
+        if mode == "antisymmetric":
+            return mirrored * column(2 * is_returning - 1)
+        if mode == "antireflect":
+            turned = np.where(is_returning[:, None], mirrored - x[:, -1:], start - mirrored)
+            return start + rise * column(turns) + turned
+        return mirrored

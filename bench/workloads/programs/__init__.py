@@ -1,0 +1,1 @@
+"""Whole imaging programs, their inputs, and the job that runs one."""
