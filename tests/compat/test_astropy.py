@@ -135,7 +135,8 @@ def test_the_switch_takes_it_and_its_user(dtype):
 def test_the_runner_switches_it_when_it_is_imported(tmp_path):
     script = tmp_path / "program.py"
     script.write_text(
-        "import numpy as np\nfrom astropy.convolution import convolve\nconvolve(np.ones((200, 200)), np.ones((5, 5)))\n"
+        "import numpy as np\nfrom astropy.convolution import convolve\n"
+        "convolve(np.ones((200, 200)), np.ones((5, 5)))\n"
     )
     report = python("-m", "fastconv.run", "--report", str(script)).stderr
     assert "astropy.convolution.convolve 1 " in " ".join(report.split())

@@ -72,7 +72,7 @@ def compare(name, rules, seeds, awkward):
 
 @pytest.mark.parametrize("name", WINDOW_FILTERS)
 def test_the_switch_gives_scipys_bytes_or_declines(name):
-    assert compare(name, SWITCHED, range(150), awkward=True) > 40
+    assert compare(name, SWITCHED, range(150), awkward=True) > 30
 
 
 @pytest.mark.parametrize("name", WINDOW_FILTERS)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ...._inner import Array, native
 from ..._shared.drop_in import Ready, Rules, drop_in
 from ._images import Images, result_for
-from ._selections import GREATEST, LEAST, Steps, plan_selection, real_image
+from ._selections import GREATEST, LEAST, Steps, check_for_the_switch, plan_selection, real_image
 from ._windows import Neighbours, Window, mirrored, window_of_extremes
 
 
@@ -232,7 +232,8 @@ class _Grey:
         ):
             raise ValueError("size, footprint, or structure must be specified")
         self._rules, self._neighbours, self._cval = rules, neighbours, cval
-        self._x = real_image(rules, image)
+        self._x = real_image(image)
+        self._is_checked = False
 
     def in_turn(self, extremes: list[int], output: Any, is_tophat: bool = False) -> Ready:
         """Each filter reads the result of the one before it."""
@@ -265,7 +266,11 @@ class _Grey:
 
     def _window(self, extreme: int) -> Window:
         given = self._neighbours if extreme == LEAST else mirrored(self._neighbours, self._x.ndim)
-        return window_of_extremes(self._rules, self._x.shape, given)
+        window = window_of_extremes(self._rules, self._x.shape, given)
+        if not self._is_checked:
+            check_for_the_switch(self._rules, self._x, window)
+            self._is_checked = True
+        return window
 
     def _new_image(self) -> Array:
         return np.empty(self._x.shape, native(self._x.dtype))

@@ -76,7 +76,7 @@ def rank_filter(
     Example:
         >>> from fastconv.compat.scipy import ndimage
         >>> ndimage.rank_filter([1, 9, 2, 3, 8], -2, 5).tolist()
-        [9, 8, 8, 8, 8]
+        [9, 3, 8, 8, 8]
     """
     rank = operator.index(rank)
     return _ranked(
@@ -145,7 +145,7 @@ def minimum_filter(
         >>> ndimage.minimum_filter([1, 9, 2, 3, 8], 3).tolist()
         [1, 1, 2, 2, 3]
     """
-    x = real_image(rules, input)
+    x = real_image(input)
     window = window_of_extremes(rules, x.shape, Neighbours(size, footprint, mode, origin, axes))
     return ready_selection(rules, x, window, LEAST, cval, output)
 
@@ -169,7 +169,7 @@ def minimum_filter1d(
         >>> ndimage.minimum_filter1d([1, 9, 2, 3, 8], 3).tolist()
         [1, 1, 2, 2, 3]
     """
-    x = real_image(rules, input)
+    x = real_image(input)
     return ready_selection(rules, x, _along(x, axis, size, origin, mode), LEAST, cval, output)
 
 
@@ -194,7 +194,7 @@ def maximum_filter(
         >>> ndimage.maximum_filter([1, 9, 2, 3, 8], 3).tolist()
         [9, 9, 9, 8, 8]
     """
-    x = real_image(rules, input)
+    x = real_image(input)
     window = window_of_extremes(rules, x.shape, Neighbours(size, footprint, mode, origin, axes))
     return ready_selection(rules, x, window, GREATEST, cval, output)
 
@@ -218,7 +218,7 @@ def maximum_filter1d(
         >>> ndimage.maximum_filter1d([1, 9, 2, 3, 8], 3).tolist()
         [9, 9, 9, 8, 8]
     """
-    x = real_image(rules, input)
+    x = real_image(input)
     return ready_selection(rules, x, _along(x, axis, size, origin, mode), GREATEST, cval, output)
 
 
@@ -232,7 +232,7 @@ def _along(x: Array, axis: Any, size: Any, origin: Any, mode: Any) -> Window:
 def _ranked(
     rules: Rules, pixels: _Pixels, neighbours: Neighbours, rank_in: Callable[[int], int]
 ) -> Ready:
-    x = real_image(rules, pixels.input)
+    x = real_image(pixels.input)
     ranked = RankedWindow(rules, x.shape, neighbours)
     rank, count = rank_in(ranked.count), ranked.count
     if not -count <= rank < count:

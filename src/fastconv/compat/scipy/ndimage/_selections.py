@@ -21,25 +21,32 @@ _EXACT_IN_FLOAT64 = 2**53
 _IDENTITY = [(0, np.ones(1), 0, "edge")]
 
 
-def real_image(rules: Rules, value: Any) -> Array:
-    """The input of a filter that selects. The switch declines what SciPy would get wrong."""
+def real_image(value: Any) -> Array:
+    """The input of a filter that selects."""
     x = as_image(value)
     if x.dtype.kind == "c":
         raise TypeError("Complex type not supported: complex numbers have no order")
+    return x
+
+
+def check_for_the_switch(rules: Rules, x: Array, window: Window) -> None:
+    """Decline the values that SciPy gets wrong, and a window for which it only copies."""
     if rules.corrects or not x.size:
-        return x
+        return
+    if all(length == 1 for _, length, _, _ in window.sides):
+        raise Declined("a window of one sample")
     if x.dtype.kind == "f":
         if math.isnan(x.max()):
             raise Declined("a NaN, whose effect depends on the order of SciPy's steps")
     elif x.itemsize == 8 and max(int(x.max()), -int(x.min())) > _EXACT_IN_FLOAT64:
         raise Declined("integers that SciPy rounds to float64")
-    return x
 
 
 def ready_selection(
     rules: Rules, x: Array, window: Window, rank: int, cval: Any, output: Any
 ) -> Ready:
     """One filter from the input to the output."""
+    check_for_the_switch(rules, x, window)
     images = Images(rules, x, result_for(rules, output, x), cval)
     return images.ready(plan_selection(images, images.x, window, rank, images.target))
 

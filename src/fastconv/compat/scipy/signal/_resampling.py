@@ -10,7 +10,7 @@ from ...._inner import LIMIT, Array, real_dtype
 from ..._shared.awkward_taps import decline_non_finite
 from ..._shared.drop_in import Declined, Ready, Rules, drop_in
 from ..._shared.plain_arrays import plain_array
-from ._extensions import MODES, Signal
+from ._extensions import CORE_MODES, MODES, Signal
 from ._phases import Filter, Resampling
 
 # SciPy does this many products while one call is planned and made, on a Zen 3.
@@ -55,6 +55,12 @@ def upfirdn(
     length = data.shape[axis]
     if length < 2 and mode != "constant":
         raise Declined("a single sample to extend")
+    count = ((length - 1) * up + taps.size - 1) // down + 1
+    # Each result costs SciPy a few products more, and a padded copy costs us a few for each sample.
+    products = data.size // length * count * (taps.size // up + 4)
+    products -= 0 if mode in CORE_MODES else 6 * data.size
+    if not rules.corrects and products < _LEAST_PRODUCTS_PER_CALL:
+        raise Declined("too small to gain")
     decline_non_finite(taps)
     dtype = np.result_type(taps.dtype, data.dtype, np.float32)
     constant = np.array(complex(cval) if dtype.kind == "c" else float(cval), dtype)
@@ -65,7 +71,6 @@ def upfirdn(
     filter_ = Filter.of(
         taps.astype(dtype if taps.dtype.kind == "c" else real_dtype(dtype)), up, down
     )
-    count = ((length - 1) * up + taps.size - 1) // down + 1
     shape, outer = (
         (*data.shape[:axis], count, *data.shape[axis + 1 :]),
         math.prod(data.shape[:axis]),
@@ -74,7 +79,6 @@ def upfirdn(
     resampling = Resampling(
         Signal(samples, mode, constant), filter_, filter_.largest_bunch, rules.threads
     )
-    products = math.prod(shape) * (filter_.taps.shape[1] + 4)
     if not rules.corrects and products < resampling.calls(count) * _LEAST_PRODUCTS_PER_CALL:
         raise Declined("too small to gain")
     # The zeros around shifted taps would carry a NaN to results that do not read it.
