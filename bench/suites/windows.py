@@ -36,7 +36,7 @@ _SUMS = [
 # Each comparison's rows, and the ways of its two contenders with their libraries.
 _PARTS = [
     ("Medians and morphology against OpenCV", _FOR_OPENCV, ("drop-in", "opencv", "opencv")),
-    ("Those that OpenCV lacks, against SciPy", _FOR_SCIPY, ("drop-in", "original", "skimage")),
+    ("Those that OpenCV lacks, against SciPy", _FOR_SCIPY, ("fastconv", "original", "skimage")),
     ("Resampling and astropy under the switch", _SUMS, ("switched", "original", "skimage")),
 ]
 

@@ -77,7 +77,7 @@ class WindowCase:
 
 @dataclass(frozen=True)
 class WindowJob:
-    way: str  # "drop-in", "switched", "original" or "opencv"
+    way: str  # "switched", "original" or "opencv". Any other is the drop-in.
     case: WindowCase
 
     @property
@@ -94,7 +94,7 @@ class WindowJob:
             return Prepared(libraries.load("opencv").prepare_window(self.case), _corner)
         if self.way == "switched":
             switch_on()
-        package = "fastconv.compat." if self.way == "drop-in" else ""
+        package = "" if self.way in ("switched", "original") else "fastconv.compat."
         return Prepared(self.case.bind(self.case.data(), package), _corner)
 
     def expected(self) -> Array:

@@ -40,8 +40,9 @@ class Cutter {
         needs.block_samples > 0 ? static_cast<double>(needs.block_samples) : in_cache;
     while (block_[kColumns] + problem_.part[kColumns] > needs.widest_block)
       block_[kColumns] = halved(kColumns);
-    // Leaving the cache is better than a block that is mostly margin.
-    while (samples(block_) > wanted && halve(1.25)) continue;
+    // Wide margins cost more than leaving the cache, above all if the block nearly fits.
+    while (samples(block_) > wanted && halve(samples(block_) > 1.4 * wanted ? 1.25 : 1.05))
+      continue;
     while (samples(block_) >
            std::min(kLargestBlockBytes / bytes, static_cast<double>(needs.most_samples))) {
       if (!halve(2)) return std::nullopt;

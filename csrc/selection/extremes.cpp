@@ -15,10 +15,10 @@ namespace {
 
 // A pass costs about as much as this many loads, beyond those that it makes.
 constexpr Index kLoadsPerPass = 3;
-// One pass makes the table's box up to this many times as long.
-constexpr Index kMostGrowth = 5;
-// Beyond what two such passes do, running_least() is quicker.
-constexpr Index kMostListedGrowth = kMostGrowth * kMostGrowth;
+// A pass makes the table's box four times as long. The last may do this much, to save another.
+constexpr Index kMostGrowth = 8;
+// Beyond what two passes do, running_least() is quicker.
+constexpr Index kMostListedGrowth = 4 * kMostGrowth;
 // So many loads of a block take a few milliseconds at most. Ctrl-C is looked for between passes.
 constexpr Index kMostLoads = 64;
 
@@ -40,7 +40,7 @@ class Table {
         grow_by_running(role, wanted / own);
       } else {
         // Powers of four lead to a length that is a whole number of vectors.
-        grow_by_listing(role, std::min(wanted, (is_far ? 4 : kMostGrowth) * own));
+        grow_by_listing(role, wanted <= kMostGrowth * own ? wanted : 4 * own);
       }
       extent_[role] -= length_[role] - own;
       task_.team.checkpoint();

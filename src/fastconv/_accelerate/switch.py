@@ -69,9 +69,9 @@ class Switch:
 def accelerate(*libraries: str, algorithm: str = "auto", check: bool = False) -> Switch:
     """Make other libraries' own convolutions and filters run on fastconv, in the whole process.
 
-    `libraries` names those to switch, and none means all. One that is not yet imported is switched
-    when it is. A name bound earlier by `from ... import` keeps the original, and a call that
-    fastconv cannot do, or would do more slowly, goes to the original.
+    `libraries` are "numpy", "scipy", "astropy" and "torch", and none means all. One that is not yet
+    imported is switched when it is. A name bound earlier by `from ... import` keeps the original,
+    and a call that fastconv cannot do, or would do more slowly, goes to the original.
 
     `algorithm="direct"` rules out Winograd, and any FFT that the caller did not name.
 
