@@ -56,7 +56,8 @@ lint: build $(VENV)/.extra-lint
 	"$(BIN)/mypy"
 	"$(BIN)/clang-format" --dry-run --Werror $(CPP_FILES)
 	printf '%s\n' $(CPP_UNITS) | xargs -P $(JOBS) -n 1 "$(BIN)/clang-tidy" --quiet -p $(BUILD) \
-		--extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument
+		--extra-arg=-Wno-unknown-warning-option --extra-arg=-Wno-ignored-optimization-argument \
+		--extra-arg=-Wno-unused-command-line-argument
 	"$(BIN)/clang-tidy" --quiet $(KERNEL_UNITS) -- -std=c++20 -Icsrc \
 		-DFASTCONV_VECTOR_BYTES=16 -DFASTCONV_VECTOR_REGISTERS=16
 

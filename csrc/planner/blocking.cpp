@@ -179,7 +179,12 @@ class Search {
   }
 
   double consider(Schedule schedule) {
-    if (!chains_are_short(schedule)) return std::numeric_limits<double>::infinity();
+    // A block with so many channels could never fit, and counting its bytes could overflow.
+    constexpr Index kTooManyChannels = Index{1} << 32;
+    if (schedule.block[kGroup] * schedule.block[kChannel] > kTooManyChannels ||
+        !chains_are_short(schedule)) {
+      return std::numeric_limits<double>::infinity();
+    }
     if (scenario_.is_filter_gradient && !pixels_are_fixed_) {
       schedule.splits = affordable_splits(scenario_, schedule);
     }

@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <stdexcept>
+#include <tuple>
 #include <utility>
 
 #include "algorithms/drivers/correlate.hpp"
@@ -180,8 +181,9 @@ std::vector<Estimate> rank(Scenario scenario, const std::vector<Methods>& algori
     variants.push_back(best_variant(scenario, variants_of(scenario, methods, choice)));
   }
   std::vector<Estimate> estimates = weigh(scenario, variants, false);
-  std::ranges::stable_sort(
-      estimates, {}, [](const Estimate& one) { return std::pair(one.tasks == 0, one.cycles); });
+  std::ranges::sort(estimates, {}, [](const Estimate& one) {
+    return std::tuple(one.tasks == 0, one.cycles, one.schedule.method->traits.algorithm);
+  });
   return estimates;
 }
 

@@ -137,7 +137,7 @@ class Results {
 std::vector<Chord> chords_by_length(const Footprint& footprint) {
   std::vector<Chord> chords;
   footprint.for_each_chord([&](const Chord& chord) { chords.push_back(chord); });
-  std::ranges::stable_sort(chords, {}, &Chord::length);
+  std::ranges::sort(chords, {}, &Chord::length);
   return chords;
 }
 

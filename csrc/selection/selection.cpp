@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cstdlib>
 #include <limits>
 #include <stdexcept>
+#include <tuple>
 #include <utility>
 
 #include "selection/blocks.hpp"
@@ -81,8 +83,9 @@ void shorten_box(Call& call) {
 // A method that takes one result at a time walks along the columns. Its steps change the fewest
 // samples if the footprint is longest there.
 void assign_roles_by_reach(sweep::Grid& grid, std::vector<ImageAxis> axes) {
-  std::ranges::stable_sort(
-      axes, {}, [](const ImageAxis& axis) { return std::pair(axis.filtered, axis.reach); });
+  std::ranges::sort(axes, {}, [](const ImageAxis& axis) {
+    return std::tuple(axis.filtered, axis.reach, -std::abs(axis.output_stride));
+  });
   for (const Role role : {kColumns, kRows, kSlices}) {
     if (axes.empty()) break;
     grid.axes[role] = axes.back();

@@ -92,8 +92,11 @@ FASTCONV_INLINE void add_pairs(Doubles (&sums)[2][Vectors], const double* input,
   Doubles weights[Pairs];
   const double* starts[2][Pairs + 1];
   FASTCONV_UNROLL
+  for (int index = 0; index < Pairs; ++index) {
+    weights[index] = broadcast(taps[1 + 2 * (pair + index)].weight);
+  }
+  FASTCONV_UNROLL
   for (int index = 0; index <= Pairs; ++index) {
-    if (index < Pairs) weights[index] = broadcast(taps[1 + 2 * (pair + index)].weight);
     starts[0][index] = opaque(input + lines[pair + index]);
     starts[1][index] = opaque(input + lines[2 * radius + 1 - pair - index]);
   }
@@ -117,7 +120,7 @@ FASTCONV_INLINE void add_pairs(Doubles (&sums)[2][Vectors], const double* input,
 }
 
 // For a pass across the lines. Two lines share a quarter of their loads, which on a Zen 3 takes a
-// quarter off the time of 17 taps, and two fifths off that of 65. Larger tiles gained no more.
+// quarter off the time of 17 taps, and two fifths off that of 65.
 template <bool Subtracts, int Vectors>
 FASTCONV_INLINE void pair_two_lines(const Lines& lines, const OrderedSum& sum, Written written,
                                     Index line, Index column) {
