@@ -53,7 +53,7 @@ def test_each_treatment_of_nan(boundary, shape, window, gaps):
     x, kernel = random.random(shape), random.random(window) * (random.random(window) < 0.8)
     x[random.random(shape) < gaps] = np.nan
     choices = {
-        "fill_value": [0, 2.5, np.nan],
+        "fill_value": [0, 2.5, np.nan] if gaps or astropy.version.major >= 8 else [0, 2.5],
         "nan_treatment": ["interpolate", "fill"],
         "normalize_kernel": [True, False],
         "preserve_nan": [True, False],

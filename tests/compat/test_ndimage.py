@@ -12,7 +12,7 @@ from fastconv.compat._shared.drop_in import DROP_IN, Declined
 from fastconv.compat.scipy import ndimage
 from fastconv.compat.scipy.ndimage._passes import LARGEST_RADIUS
 from support.checks import assert_equal
-from support.fronts import SWITCHED, own
+from support.fronts import SCIPY_IS_OLD, SWITCHED, own
 from support.image_calls import MODES, Arguments, assert_same_bits, with_warnings
 from support.images import LAYOUTS, noise
 from support.machines import TINY_CACHES, USUAL_CACHES, tuned
@@ -20,6 +20,8 @@ from support.processes import python
 from support.window_calls import LINEAR_FILTERS
 
 pytestmark = pytest.mark.skipif(SCIPY_FUSES, reason="needs a SciPy with the bits of x86-64")
+
+needs_new_scipy = pytest.mark.skipif(SCIPY_IS_OLD, reason="needs SciPy 1.15")
 
 CASES_PER_FUNCTION = 150
 
@@ -59,6 +61,7 @@ def test_a_drop_in_gives_scipys_bytes_where_there_is_nothing_to_correct(name):
 
 
 @pytest.mark.parametrize("name", ndimage.__all__)
+@needs_new_scipy
 def test_the_signature_is_scipys(name):
     def parameters(module):
         found = inspect.signature(getattr(module, name)).parameters.values()
@@ -246,6 +249,7 @@ MISTAKES = [
 
 
 @pytest.mark.parametrize(("name", "args", "kwargs", "words"), MISTAKES)
+@needs_new_scipy
 def test_errors_have_scipys_type_and_words(name, args, kwargs, words):
     with pytest.raises(Exception, match=words) as theirs:
         getattr(scipy.ndimage, name)(*args, **kwargs)

@@ -8,7 +8,7 @@ import fastconv
 from fastconv.compat.scipy import signal
 from fastconv.compat.scipy.signal import _phases
 from fastconv.compat.scipy.signal._extensions import MODES
-from support.fronts import assert_same, own, whole_numbers
+from support.fronts import SCIPY_IS_OLD, assert_same, own, whole_numbers
 from support.images import LAYOUTS, noise
 
 RATIOS = [
@@ -75,7 +75,7 @@ def test_equal_windows_give_equal_bits(up, down):
     ],
 )
 def test_a_bad_call_raises_scipys_type_of_error(arguments, error):
-    for module in (scipy.signal, signal):
+    for module in (signal,) if SCIPY_IS_OLD else (scipy.signal, signal):
         with pytest.raises(error):
             module.upfirdn(*arguments)
 

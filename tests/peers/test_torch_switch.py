@@ -320,6 +320,7 @@ def test_a_tensor_whose_memory_was_freed_is_an_error(position):
         functional.conv2d(*tensors)
 
 
+@pytest.mark.skipif(not hasattr(torch.Tensor, "const_data_ptr"), reason="needs a newer PyTorch")
 def test_copy_on_write_tensors_are_read_in_place():
     originals = [torch.ones(1, 1, 3), torch.ones(1, 1, 2), torch.ones(1)]
     clones = [torch._lazy_clone(tensor) for tensor in originals]

@@ -1,10 +1,13 @@
 """Random problems for the fronts' tests, in small whole numbers so that every sum is exact."""
 
 import numpy as np
+import scipy
 
 from fastconv.compat._shared.drop_in import DROP_IN, Rules, front_of
 
 SWITCHED = Rules(corrects=False)
+# Older releases lack some `axes`, and word their errors differently.
+SCIPY_IS_OLD = np.lib.NumpyVersion(scipy.__version__) < "1.15.0"
 
 
 def own(function, rules=DROP_IN):

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.ndimage
 
 from fastconv._accelerate.image_filters import SCIPY_WRAPS
+from support.fronts import SCIPY_IS_OLD
 from support.images import LAYOUTS, noise
 
 MODES = ["reflect", "constant", "nearest", "mirror", "wrap"]
@@ -62,6 +63,8 @@ class Arguments:
         self.name = name
         rank = rng.integers(1, 5)
         shape = rng.integers(1, (90, 45, 20, 9)[rank - 1], rank)
+        if SCIPY_IS_OLD and name in ("convolve", "correlate"):
+            rank, shape = min(rank, 3), shape[:3]
         dtype = self.pick([*REAL_DTYPES, "c8", "c16"])
         x = noise(shape, dtype, seed, largest=self.pick([1000, 2**40]))
         x = made_awkward(x, rng) if awkward else x

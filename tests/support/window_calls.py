@@ -8,6 +8,7 @@ import scipy.ndimage
 from fastconv._accelerate.image_filters import SCIPY_WRAPS
 from fastconv.compat._shared.drop_in import front_of
 from fastconv.compat.scipy import ndimage
+from support.fronts import SCIPY_IS_OLD
 from support.image_calls import MODES, REAL_DTYPES, made_awkward
 from support.images import LAYOUTS, noise
 
@@ -20,7 +21,9 @@ WINDOW_FILTERS = [name for name in ndimage.__all__ if name not in LINEAR_FILTERS
 
 
 def scipy_takes(name, keywords):
-    """An older SciPy lacks some keywords."""
+    """An older SciPy lacks some keywords, or refuses them together."""
+    if SCIPY_IS_OLD and {"axes", "origin"} <= keywords.keys():
+        return False
     return keywords.keys() <= inspect.signature(getattr(scipy.ndimage, name)).parameters.keys()
 
 

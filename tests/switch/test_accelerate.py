@@ -65,7 +65,8 @@ def test_a_large_call_is_taken_and_a_small_one_declined(module, name):
     with fastconv.accelerate() as on:
         results = [getattr(module, name)(*operands) for operands in (large, small)]
     assert on.taken == on.declined == {f"{module.__name__}.{name}": 1}
-    np.testing.assert_allclose(results[0], expected[0], atol=1e-4, strict=True)
+    assert (results[0].shape, results[0].dtype) == (expected[0].shape, expected[0].dtype)
+    np.testing.assert_allclose(results[0], expected[0], atol=1e-4)
     assert_same(results[1], expected[1])
 
 
@@ -102,7 +103,9 @@ def test_a_switched_function_passes_for_the_original(module, name):
             assert {original: 1}[switched] == {switched: 1}[original]
             assert {weak_key(original): 1}[weak_key(switched)]
         assert copy.deepcopy(switched) is switched
-        for function in (switched, original):
+        # Pickle finds a real function by its name, and in NumPy 1.24 that is the public one.
+        is_hidden = module is np and inspect.isfunction(original)
+        for function in (switched,) if is_hidden else (switched, original):
             for dumps in (pickle.dumps, cloudpickle.dumps):
                 assert pickle.loads(dumps(function)) == function
     assert pickle.loads(pickle.dumps(switched)) == switched
@@ -233,7 +236,7 @@ def test_errors_are_the_originals(call):
     with fastconv.accelerate(), pytest.raises(expected.type) as actual:
         call()
     assert str(actual.value) == str(expected.value)
-    assert actual.value.__context__ is None
+    assert repr(actual.value.__context__) == repr(expected.value.__context__)
 
 
 def test_a_warning_names_the_programs_line():

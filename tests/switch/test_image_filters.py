@@ -11,7 +11,7 @@ import fastconv
 from fastconv._accelerate import image_filters
 from fastconv._accelerate.promises import same_bits
 from fastconv.compat.scipy import ndimage as front
-from support.fronts import assert_same
+from support.fronts import SCIPY_IS_OLD, assert_same
 
 IMAGE = np.random.default_rng(0).random((60, 70))
 ARGUMENTS = {
@@ -29,6 +29,7 @@ def test_each_filter(name):
     signature = inspect.signature(original)
     options = {key: make(name) for key, make in ARGUMENTS.items() if key in signature.parameters}
     others = [IMAGE[:5, :5], np.ma.array(IMAGE), IMAGE.tolist()]
+    others = others[:2] if SCIPY_IS_OLD and "tophat" in name else others  # Those took no lists.
     with fastconv.accelerate("scipy") as on:
         switched = getattr(ndimage, name)
         assert (inspect.signature(switched), switched.__doc__) == (signature, original.__doc__)
@@ -38,7 +39,10 @@ def test_each_filter(name):
             assert_same(switched(other, **options), original(other, **options))
     assert getattr(ndimage, name) is original
     assert same_bits(result, original(IMAGE, **options), {"input": IMAGE}) is None
-    assert (on.taken, on.declined) == ({f"scipy.ndimage.{name}": 1}, {f"scipy.ndimage.{name}": 3})
+    assert (on.taken, on.declined) == (
+        {f"scipy.ndimage.{name}": 1},
+        {f"scipy.ndimage.{name}": len(others)},
+    )
 
 
 def test_the_input_may_be_the_output():
@@ -101,7 +105,7 @@ def test_where_scipy_saturates_it_keeps_what_may_overflow(
     monkeypatch.setattr(image_filters, "SCIPY_WRAPS", False)
     with fastconv.accelerate("scipy") as on:
         getattr(ndimage, name)((IMAGE * 120).astype(dtype), *arguments, **keywords)
-        with pytest.raises(TypeError, match="no such type"):
+        with pytest.raises((TypeError, KeyError), match="no such type"):
             ndimage.sobel(IMAGE, output="no such type")
     assert on.taken == ({f"scipy.ndimage.{name}": 1} if is_taken else {})
 

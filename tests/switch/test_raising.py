@@ -88,7 +88,12 @@ def test_a_traceback_shows_the_programs_line_once():
     assert [frame.filename for frame in traceback.extract_tb(caught.tb)].count(__file__) == 1
 
 
-def test_a_warning_from_deep_in_the_original_names_the_programs_line():
-    with fastconv.accelerate("scipy"), pytest.warns(UserWarning, match="promoting") as caught:
-        ndimage.uniform_filter1d(LONG + 1j, 3, output=np.float64)
-    assert [warning.filename for warning in caught] == [__file__]
+def test_a_warning_from_deep_in_the_original_names_the_same_line():
+    def line():
+        with pytest.warns(UserWarning, match="promoting") as caught:
+            ndimage.uniform_filter1d(LONG + 1j, 3, output=np.float64)
+        return [(warning.filename, warning.lineno) for warning in caught]
+
+    expected = line()
+    with fastconv.accelerate("scipy"):
+        assert line() == expected

@@ -141,15 +141,18 @@ def test_accelerate_leaves_the_environment_alone():
 COUNT_THREADS = """
 import sys, numpy as np, psutil, scipy.signal, scipy.ndimage, fastconv
 
+def threads():
+    return {thread.id for thread in psutil.Process().threads()}
+
 def new_threads(chosen=None):
     fastconv._fastconv.set_default_num_threads(2)  # The machine may have one CPU.
     fastconv.set_num_threads(chosen)
-    image, before = np.ones((900, 900)), psutil.Process().num_threads()
+    image, before = np.ones((900, 900)), threads()
     np.convolve(image.ravel(), np.ones(50))
     scipy.signal.convolve2d(image, np.ones((5, 5)))
     scipy.signal.fftconvolve(image, np.ones((30, 30)))
     scipy.ndimage.gaussian_filter(image, 2), scipy.ndimage.uniform_filter(image)
-    return psutil.Process().num_threads() - before
+    return len(threads() - before)
 """
 
 

@@ -84,6 +84,8 @@ def convolve(
     data, missing = _data_and_gaps(array, mask)
     weights, fill = _weights(kernel, data, boundary), float(fill_value)
     fills_with_nan = boundary == "fill" and np.isnan(fill)
+    if fills_with_nan and missing is None and not rules.corrects:
+        raise Declined("a NaN only around the array, which astropy's releases treat differently")
     interpolates = nan_treatment == "interpolate" and (fills_with_nan or missing is not None)
     total = weights.sum()
     if total < _LEAST_KERNEL_SUM or total <= normalization_zero_tol:

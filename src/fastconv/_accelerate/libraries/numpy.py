@@ -51,8 +51,9 @@ _NO_OVERRIDE = ndarray.__array_function__
 
 
 def install(module: ModuleType, setting: Setting) -> Undo:
+    kind = _WeaklyReferable if inspect.isfunction(module.convolve) else _Dispatching
     stand_ins = {
-        function.__name__: _Dispatching(module, function, _objection(default), setting)
+        function.__name__: kind(module, function, _objection(default), setting)
         for function, default in ((front.convolve, "full"), (front.correlate, "valid"))
     }
     restore_pickling = _keep_picklable(list(stand_ins.values()))
@@ -165,6 +166,12 @@ class _Dispatching:
             if result is not NotImplemented:
                 return result
         return self.__wrapped__(*args, **kwargs)  # It raises NumPy's own error.
+
+
+class _WeaklyReferable(_Dispatching):
+    """For NumPy 1.24, whose originals are real functions."""
+
+    __slots__ = ("__weakref__",)
 
 
 def _keep_picklable(stand_ins: list[_Dispatching]) -> Undo:

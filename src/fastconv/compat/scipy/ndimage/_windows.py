@@ -68,6 +68,8 @@ def window_of_extremes(rules: Rules, shape: Shape, given: Neighbours) -> Window:
     chosen = chosen_axes(axes, len(shape))
     if footprint is not None:
         sides = placed(footprint.shape, chosen, len(shape), origin)
+        if not rules.corrects and len(chosen) < len(shape) and np.any(origin):
+            raise Declined("an origin on only some axes, which older SciPy refuses")
         return masked_window(rules, shape, sides, footprint, mode)
     sizes = for_each_axis(size, len(chosen), "size")
     origins = for_each_axis(origin, len(chosen), "origin")
