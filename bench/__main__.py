@@ -7,7 +7,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from bench import UsageError, never_slower, prices
+from bench import UsageError, in_order, never_slower, prices
 from bench.harness import machine
 from bench.harness.run import broken_rows, run
 from bench.report import write_report
@@ -53,6 +53,7 @@ def main(arguments: list[str]) -> int:
         "overview": _draw_overview,
         "prices": prices.run,
         "never-slower": never_slower.run,
+        "in-order": in_order.run,
     }
     try:
         return actions.get(options.command, _measure)(options)
@@ -111,6 +112,7 @@ def _parser() -> argparse.ArgumentParser:
         suite.add_arguments(command)  # This comes last so that it can change those defaults.
     prices.add_arguments(commands.add_parser("prices", help=prices.__doc__))
     never_slower.add_arguments(commands.add_parser("never-slower", help=never_slower.__doc__))
+    in_order.add_arguments(commands.add_parser("in-order", help=in_order.__doc__))
     report = commands.add_parser("report", help="Redraws the tables and charts of a saved run.")
     report.add_argument("results", type=Path, help="a results.json")
     report.add_argument("--output", type=Path, help="a folder (that of the results)")
