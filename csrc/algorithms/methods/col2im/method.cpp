@@ -125,6 +125,17 @@ class Scatter {
   Index channels_ = 0;
 };
 
+// Whether each element of this block of dx lies in the window of exactly one pixel, and whole
+// windows at that. The part's padding must match `pixels`.
+bool windows_tile_the_block(const Correlation& part, const Extents& pixels) {
+  return std::ranges::all_of(kSpatialAxes, [&](Axis axis) {
+    const auto [stride, dilation, padding] = part.sampling[axis];
+    const Index taps = part.filter.size[axis];
+    return padding == 0 && stride == taps && (dilation == 1 || taps == 1) &&
+           part.output.size[axis] == pixels[axis] * taps;
+  });
+}
+
 // A task holds a chunk of channels for each pixel of dy that the chunk's taps span. The limit
 // keeps that well within the workspace.
 bool spans_too_many_pixels(const Correlation& correlation, const Extents& chunk) {
@@ -198,6 +209,12 @@ class Col2im final : public Method {
   bool compute(const Context& context, const Step& step) const override {
     Correlation part = step.part;
     const Tensor& output = part.output;
+    const Correlation pixels = contributing_pixels(part);
+    if (windows_tile_the_block(part, pixels.input.size) &&
+        output.size[kChannel] % context.lanes() == 0) {
+      write_columns(context, part, pixels, step);
+      return true;
+    }
     if (!step.epilogue.accumulate) {
       Tensor start = zeros(context.type, output.size);
       if (step.epilogue.bias != nullptr) {
@@ -207,7 +224,6 @@ class Col2im final : public Method {
       }
       copy(context.table, output, start);
     }
-    const Correlation pixels = contributing_pixels(part);
     if (!pixels.input.empty()) add_columns(context, part, pixels, step.filter);
     if (step.epilogue.activation != Activation::kNone) {
       Scratch scratch;
@@ -263,13 +279,57 @@ class Col2im final : public Method {
   }
 
  private:
+  static Tensor readable(const Context& context, const Correlation& pixels, Scratch& scratch) {
+    if (reads_in_place(context, pixels.input)) return pixels.input;
+    return WindowCopy(pixels, WindowFormat::kInterleaved).make(context.table, scratch).first_tap;
+  }
+
+  // Where windows do not overlap, the columns are dx itself. So each tap's product goes straight
+  // there, with the same bits as if it were added onto the bias.
+  void write_columns(const Context& context, const Correlation& part, const Correlation& pixels,
+                     const Step& step) const {
+    Scratch scratch;
+    const Tensor input = readable(context, pixels, scratch);
+    const Tensor& output = part.output;
+    Gemm gemm{.rows = pixels.pixels(),
+              .segments = 1,
+              .depth = input.size[kChannel],
+              .a_rows = offset_table(scratch, {kBatch, kDepth, kHeight, kWidth}, input),
+              .a_segments = kNoOffset,
+              .a_step = 1,
+              .b_segments = kNoOffset};
+    gemm.c_rows = offset_table(
+        scratch, {kBatch, kDepth, kHeight, kWidth}, input.size, [&](Axis axis, Index pixel) {
+          return pixel * output.stride[axis] * (axis == kBatch ? 1 : part.filter.size[axis]);
+        });
+    gemm.c_ahead = context.kernels().tile_rows * part.filter.size[kWidth] * output.stride[kWidth];
+    for (Index index = 0; index < step.filter.count(); ++index) {
+      const auto block = step.filter[index];
+      const Tensor packed = filter_layout(context, block.size).tensor;
+      gemm.columns = block.outputs.count;
+      gemm.b_step = packed.stride[kChannel];
+      for (Index number = 0; number < block.size[kGroup] * part.taps(); ++number) {
+        Index group = number;
+        Index weight = 0;
+        Index place = block.outputs.first;
+        for (const Axis axis : {kWidth, kHeight, kDepth}) {
+          const Index tap = take_digit(group, block.size[axis]);
+          weight += tap * packed.stride[axis];
+          place += tap * output.stride[axis];
+        }
+        gemm.a = input.address(group * input.stride[kGroup]);
+        gemm.b = block.data + context.bytes(weight + group * packed.stride[kGroup]);
+        gemm.c = output.address(place + group * output.stride[kGroup]);
+        gemm.epilogue = step.epilogue_at(group, block.outputs.first);
+        context.kernels().gemm(gemm);
+      }
+    }
+  }
+
   void add_columns(const Context& context, const Correlation& part, const Correlation& pixels,
                    const FilterBlocks& filter) const {
     Scratch scratch;
-    const Tensor input =
-        reads_in_place(context, pixels.input)
-            ? pixels.input
-            : WindowCopy(pixels, WindowFormat::kInterleaved).make(context.table, scratch).first_tap;
+    const Tensor input = readable(context, pixels, scratch);
     const Index* rows = offset_table(scratch, {kBatch, kDepth, kHeight, kWidth}, input);
     Scatter scatter(context, part, input.size, scratch);
 
