@@ -1,6 +1,7 @@
 """im2col and col2im: their arguments and results. `_patches` moves the data."""
 
 import functools
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -128,9 +129,22 @@ def col2im(
 def _parse(
     rank: int, kernel_size: object, options: Options
 ) -> tuple[Formats, tuple[AxisGeometry, ...]]:
+    # Parsing takes a quarter as long as copying a signal's frames. Only integers and names are safe
+    # to remember, since 1.0 and True equal 1 and must be refused.
+    given = kernel_size, options.stride, options.padding, options.dilation, options.data_format
+    is_usual = all(type(value) in (int, str) for value in given)
+    return (_remembered if is_usual else _parsed)(rank, kernel_size, options)
+
+
+def _parsed(
+    rank: int, kernel_size: Any, options: Options
+) -> tuple[Formats, tuple[AxisGeometry, ...]]:
     kernel = arguments.per_axis(plain(kernel_size), "kernel_size", rank, 1)
     options = options.plain()
     return parse_formats(rank, options.data_format), parse_geometries(kernel, options)
+
+
+_remembered = functools.lru_cache(REMEMBERED)(_parsed)
 
 
 @functools.lru_cache(REMEMBERED)
