@@ -81,10 +81,11 @@ std::vector<Index> FilterSlots::key() const {
 }
 
 FilterBlocks::FilterBlocks(const Context& context, const Correlation& part, const std::byte* packed,
-                           Index slot_bytes, Scratch& scratch)
+                           const Source& next, Index slot_bytes, Scratch& scratch)
     : context_(context),
       part_(part),
       packed_(packed),
+      next_(next),
       slot_bytes_(slot_bytes),
       buffer_(packed == nullptr ? scratch.bytes(slot_bytes) : nullptr) {}
 
@@ -94,6 +95,16 @@ Index FilterBlocks::count() const {
 
 Range FilterBlocks::outputs(Index index) const {
   return block_range(part_.filter.size[kFilterOutput], context_.schedule.filter_block, index);
+}
+
+Tensor FilterBlocks::after(Index index) const {
+  const bool is_last = index + 1 == count();
+  const Tensor& filter = is_last ? next_.unpacked : part_.filter;
+  if (filter.empty()) return filter;
+  if (!packed_ahead()) return filter.slice(kFilterOutput, outputs(is_last ? 0 : index + 1));
+  const std::byte* slot = is_last ? next_.packed : packed_ + (index + 1) * slot_bytes_;
+  return lay_out(context_.type, {1, 1, 1, 1, 1, slot_bytes_ / context_.bytes(1)}, kPlanar)
+      .at(const_cast<std::byte*>(slot));
 }
 
 Tensor FilterBlocks::tensor(Index index) const {

@@ -45,8 +45,15 @@ class FilterSlots {
 // else are packed on demand.
 class FilterBlocks {
  public:
+  // A chunk of a task's filter.
+  struct Source {
+    Tensor unpacked;
+    const std::byte* packed;  // Null unless the filter was packed ahead.
+  };
+
+  // `next` is the task's next chunk. If there is none, its tensor is empty.
   FilterBlocks(const Context& context, const Correlation& part, const std::byte* packed,
-               Index slot_bytes, Scratch& scratch);
+               const Source& next, Index slot_bytes, Scratch& scratch);
 
   struct Block {
     Range outputs;
@@ -60,6 +67,8 @@ class FilterBlocks {
   // unpacked filter instead.
   Tensor tensor(Index index) const;
   Range outputs(Index index) const;
+  // The memory that the block after this one is read or packed from, which may be empty.
+  Tensor after(Index index) const;
   // Whether the blocks come from far away and follow each other in memory.
   bool packed_ahead() const { return buffer_ == nullptr; }
 
@@ -67,6 +76,7 @@ class FilterBlocks {
   const Context& context_;
   const Correlation& part_;
   const std::byte* packed_;
+  const Source& next_;
   Index slot_bytes_;
   std::byte* buffer_;
 };

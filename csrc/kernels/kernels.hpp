@@ -34,6 +34,15 @@ constexpr int kNarrowTileRows = 8;
 // chain: 256 equal float32 terms are summed to within 4e-6. Longer sums are sums of chains.
 constexpr Index kLongestChain = 256;
 
+constexpr Index kFetchBytes = 4 * kCacheLineBytes;
+
+// The addresses of stretches of kFetchBytes that a product brings into the cache as it goes, as far
+// as time allows. They are only hints, and need not be readable.
+struct Fetches {
+  const std::uintptr_t* next;
+  const std::uintptr_t* end;
+};
+
 // c[c_rows[i] + j] = sum over segments s and k < depth of
 //     a[a_rows[i] + a_segments[s] + k * a_step] * b[b_segments[s] + k * b_step + j].
 // The offset tables let one kernel read image patches in place. Rows of b must be readable up to
@@ -58,6 +67,8 @@ struct Gemm {
   Index c_ahead;
   // How much of each row of a to fetch a band ahead, when a comes straight from memory.
   Index a_ahead;
+  // The product works through these, and leaves the rest for the next one.
+  mutable Fetches fetches;
 };
 
 // Some lags of a correlation:

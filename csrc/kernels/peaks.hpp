@@ -43,12 +43,10 @@ FASTCONV_INLINE Vector<T> folded(const Vector<T>* vectors) {
 // The peaks of a vector of neighbouring results. Those past the end of the row repeat its last.
 template <typename T>
 FASTCONV_INLINE Vector<T> peaks_of_runs(const Peaks& peaks, const T* input, Index room) {
-  constexpr int kTogether =
-      kLanes<T> < 8 ? kLanes<T> : 8;  // Each takes a register for its address.
+  // Each takes a register for its address.
+  constexpr int kTogether = kLanes<T> < 8 ? kLanes<T> : 8;
   Vector<T> groups[kLanes<T> / kTogether] = {};
-  FASTCONV_UNROLL
-  for (int first = 0; first < kLanes<T>; first += kTogether) {
-    if (first >= room) break;
+  for (int first = 0; first < kLanes<T> && first < room; first += kTogether) {
     const T* runs[kTogether];
     Vector<T> largest[kTogether] = {};
     FASTCONV_UNROLL

@@ -1,6 +1,7 @@
 """im2col and col2im: their arguments and results. `_patches` moves the data."""
 
 import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -144,7 +145,9 @@ def _parsed(
     return parse_formats(rank, options.data_format), parse_geometries(kernel, options)
 
 
-_remembered = functools.lru_cache(REMEMBERED)(_parsed)
+_remembered: Callable[..., tuple[Formats, tuple[AxisGeometry, ...]]] = functools.lru_cache(
+    REMEMBERED
+)(_parsed)
 
 
 @functools.lru_cache(REMEMBERED)

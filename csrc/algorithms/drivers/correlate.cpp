@@ -264,15 +264,19 @@ class ImageDriver {
     bool finite = true;
     const BlockGrid grid = chunks_of(sums.part, schedule_);
     const Index end = chunks.first + chunks.count;
+    const auto packed = [&](Index index) {
+      return packed_ == nullptr ? nullptr
+                                : packed_ + slots_.offset_bytes(sums.filter_component, sums.phase,
+                                                                sums.box, index);
+    };
     for (Index index = chunks.first; index < end; ++index) {
       if (index > 0) team_.checkpoint();
       const Correlation chunk = sums.part.reduction_part(grid.box(index));
-      const std::byte* packed =
-          packed_ == nullptr
-              ? nullptr
-              : packed_ + slots_.offset_bytes(sums.filter_component, sums.phase, sums.box, index);
+      FilterBlocks::Source next{};
+      if (index + 1 < grid.count())
+        next = {sums.part.reduction_part(grid.box(index + 1)).filter, packed(index + 1)};
       Scratch scratch;
-      const FilterBlocks filter(context_, chunk, packed, slots_.slot_bytes(), scratch);
+      const FilterBlocks filter(context_, chunk, packed(index), next, slots_.slot_bytes(), scratch);
       const Epilogue epilogue{index > chunks.first, bias,
                               index == end - 1 ? activation : Activation::kNone};
       finite &= method_.compute(context_, {chunk, filter, epilogue, channels()});

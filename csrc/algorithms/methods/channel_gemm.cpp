@@ -10,6 +10,7 @@
 
 #include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"
+#include "algorithms/lookahead.hpp"
 #include "algorithms/methods/gemm_gradient.hpp"
 #include "algorithms/window.hpp"
 
@@ -138,8 +139,11 @@ class IndirectGemm final : public Method {
       whole.outputs[axis] = {0, part.output.size[axis]};
       whole.taps[axis] = {0, part.filter.size[axis]};
     }
+    Lookahead lookahead(scratch);
     for (Index index = 0; index < step.filter.count(); ++index) {
-      const Operands operands{step, window, step.filter.tensor(index), step.filter.outputs(index)};
+      lookahead.add(step.filter.after(index));
+      Operands operands{step, window, step.filter.tensor(index), step.filter.outputs(index),
+                        lookahead.deal_all()};
       const auto visit = [&](const Region& region) { multiply(context, operands, region); };
       share_computed(part) < 1 ? for_each_region(part, whole, visit) : visit(whole);
     }
@@ -153,6 +157,7 @@ class IndirectGemm final : public Method {
         .count(context, work, reads_in_place(context, part));
     work.add_table(2 * static_cast<double>(part.pixels()));
     work.add_table(2 * static_cast<double>(part.taps()));
+    work.add_scratch(Lookahead::kScratchBytes);
     const double share = share_computed(part);
     Index regions = 1;
     for (const Axis axis : kSpatialAxes) {
@@ -193,9 +198,10 @@ class IndirectGemm final : public Method {
     const Window& window;
     Tensor filter;  // One block of it.
     Range outputs;
+    Fetches fetches;
   };
 
-  void multiply(const Context& context, const Operands& operands, const Region& region) const {
+  void multiply(const Context& context, Operands& operands, const Region& region) const {
     const Step& step = operands.step;
     const Window& window = operands.window;
     const Tensor& filter = operands.filter;
@@ -244,6 +250,7 @@ class IndirectGemm final : public Method {
         gemm.a_ahead = std::min(gemm.depth, kLongestFetch);
       }
     }
+    gemm.fetches = operands.fetches;
     gemm.a_step = 1;
     gemm.b_step = filter.stride[dots_ ? kFilterOutput : kChannel];
     gemm.c_ahead = context.kernels().tile_rows * output.stride[kWidth];
@@ -254,6 +261,7 @@ class IndirectGemm final : public Method {
       gemm.epilogue = step.epilogue_at(group, outputs.first);
       (dots_ ? context.kernels().dot : context.kernels().gemm)(gemm);
     }
+    operands.fetches = gemm.fetches;
   }
 
   bool dots_;

@@ -87,6 +87,20 @@ FASTCONV_INLINE void add_by_lane(Vector<T> (&sums)[Rows][Vectors], const T* (&a)
   }
 }
 
+FASTCONV_INLINE void fetch_stretch(std::uintptr_t address) {
+  FASTCONV_UNROLL
+  for (Index offset = 0; offset < kFetchBytes; offset += kCacheLineBytes) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a stretch may run past the end of its array.
+    __builtin_prefetch(reinterpret_cast<const void*>(address + offset), 0, 2);
+  }
+}
+
+// One stretch for each sixteen steps is about half of what memory delivers, so the product's own
+// loads seldom wait behind them.
+FASTCONV_INLINE void fetch_sometimes(Fetches& fetches, Index remaining) {
+  if ((remaining & 12) == 0 && fetches.next != fetches.end) fetch_stretch(*fetches.next++);
+}
+
 // The tiles of one band of rows, in the columns [first, end).
 struct TileBand {
   Index row;
@@ -158,10 +172,14 @@ void multiply_tiles(const Gemm& gemm, const TileBand& band) {
         Index remaining = chains.take(left, sums);
         left -= remaining;
         if constexpr (kIsFloating<T> && kIsNeon) {
-          for (; a_step == 1 && remaining >= 4; remaining -= 4) add_by_lane(sums, a, k, b, b_step);
+          for (; a_step == 1 && remaining >= 4; remaining -= 4) {
+            fetch_sometimes(gemm.fetches, remaining);
+            add_by_lane(sums, a, k, b, b_step);
+          }
         }
         if constexpr (kIsFloating<T> && Rows >= 4) {
           for (; remaining >= 4; remaining -= 4) {
+            fetch_sometimes(gemm.fetches, remaining);
             FASTCONV_UNROLL
             for (int index = 0; index < 4; ++index) add_term(sums, a, k, b, a_step, b_step);
           }

@@ -44,9 +44,6 @@ struct Transform {
   Index tile_ahead;
 };
 
-// A product fetches so many bytes for each four of its steps, which is about what memory delivers.
-constexpr Index kFetchBytes = 4 * kCacheLineBytes;
-
 // One chain of the products at one point. The fields mean what they do in a Gemm, but the columns
 // are whole vectors, and there are at most kWinogradChain terms.
 struct PointProduct {
@@ -64,10 +61,8 @@ struct PointProduct {
   void* c;
   const Index* c_rows;
   bool accumulate;
-  // The addresses of stretches of kFetchBytes to bring into cache meanwhile, as far as time allows.
-  // They are only hints, and need not be readable.
-  const std::uintptr_t* fetches;
-  Index fetch_count;
+  // It takes one for each four of its steps, which is about what memory delivers.
+  Fetches fetches;
 };
 
 struct WinogradKernels {

@@ -23,20 +23,12 @@ struct TileStack {
   Index fetched;  // How many of the product's fetches are done.
 };
 
-FASTCONV_INLINE void fetch_stretch(std::uintptr_t address) {
-  FASTCONV_UNROLL
-  for (Index offset = 0; offset < kFetchBytes; offset += kCacheLineBytes) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): a stretch may run past the end of its array.
-    __builtin_prefetch(reinterpret_cast<const void*>(address + offset), 0, 2);
-  }
-}
-
 template <typename T, int Rows, int Vectors>
 void multiply_stack(const PointProduct& product, TileStack& stack) {
   const Index a_step = product.a_step;
   const Index b_step = product.b_step;
-  const std::uintptr_t* fetch = product.fetches + stack.fetched;
-  const std::uintptr_t* const last_fetch = product.fetches + product.fetch_count;
+  const std::uintptr_t* fetch = product.fetches.next + stack.fetched;
+  const std::uintptr_t* const last_fetch = product.fetches.end;
   const Index end = stack.row + stack.count * Rows;
   for (Index row = stack.row; row < end; row += Rows) {
     const T* a[Rows];
@@ -81,7 +73,7 @@ void multiply_stack(const PointProduct& product, TileStack& stack) {
     }
   }
   stack.row = end;
-  stack.fetched = fetch - product.fetches;
+  stack.fetched = fetch - product.fetches.next;
 }
 
 // Some columns of `b` stay in L1 while `a` passes by. Tiles have nearly equal heights, since one of

@@ -112,7 +112,15 @@ class StepRunner {
       for (Index index = 0; index < slices; ++index) {
         const Range channels = block_range(tiling_.channels(), products_.slice(), index);
         evaluate_slice(context_, tiling_, source.slice(kChannel, channels), filter);
-        if (index + 1 == slices) lookahead_.add(output);
+        if (index + 1 < slices) {
+          lookahead_.add(source.slice(
+              kChannel, block_range(tiling_.channels(), products_.slice(), index + 1)));
+        } else {
+          lookahead_.add(output);
+          const Tensor next = step_.filter.after(block);
+          if (!next.empty())
+            lookahead_.add(next.slice(kChannel, clip({0, products_.slice()}, next.size[kChannel])));
+        }
         products_.multiply(channels, filter, sums, lookahead_);
       }
     }

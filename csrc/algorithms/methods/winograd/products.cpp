@@ -68,7 +68,7 @@ void PointProducts::multiply(const Range& channels, const Points& filter, const 
       product.a = input_.memory + element * (point * input_.stride + channels.first + done);
       product.b = filter.memory + element * (point * filter.stride + done * filter_pitch);
       product.accumulate = channels.first + done > 0;
-      lookahead.deal(product);
+      product.fetches = lookahead.deal();
       if (product.rows > 0) multiply(product);
     }
     if (channels.first == 0 && kind.tiles < tiles) {

@@ -8,7 +8,7 @@
 
 #include <array>
 
-#include "algorithms/methods/winograd/lookahead.hpp"
+#include "algorithms/lookahead.hpp"
 #include "algorithms/methods/winograd/tiling.hpp"
 
 namespace fastconv {

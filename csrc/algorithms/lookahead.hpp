@@ -1,12 +1,11 @@
-// The output transform does little arithmetic for what it writes, so it would wait for memory.
-// A Lookahead lists its destination, and deals it out for the products before it to fetch.
+// A list of memory that will soon be needed, for products to fetch while they multiply. So the wait
+// for a filter that comes from far away, or for the lines of a result, overlaps the arithmetic.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 
 #include "algorithms/context.hpp"
-#include "kernels/winograd/kernels.hpp"
 #include "runtime/workspace.hpp"
 
 namespace fastconv {
@@ -23,14 +22,18 @@ class Lookahead {
 
   // Deals the list out evenly to so many products, after the last of which it is empty again.
   void spread_over(Index products) { share_ = ceil_divide(count_, products); }
-  void deal(PointProduct& product) {
-    product.fetches = fetches_ + dealt_;
-    product.fetch_count = std::min(share_, count_ - dealt_);
-    dealt_ += product.fetch_count;
-    if (dealt_ == count_) dealt_ = count_ = 0;
-  }
+  Fetches deal() { return take(std::min(share_, count_ - dealt_)); }
+  // The whole list, for one product. It is then empty again.
+  Fetches deal_all() { return take(count_ - dealt_); }
 
  private:
+  Fetches take(Index count) {
+    const Fetches taken = {fetches_ + dealt_, fetches_ + dealt_ + count};
+    dealt_ += count;
+    if (dealt_ == count_) dealt_ = count_ = 0;
+    return taken;
+  }
+
   std::uintptr_t* fetches_;
   Index count_ = 0;
   Index dealt_ = 0;

@@ -1,4 +1,4 @@
-#include "algorithms/methods/winograd/lookahead.hpp"
+#include "algorithms/lookahead.hpp"
 
 #include <algorithm>
 #include <array>
