@@ -41,8 +41,8 @@ function(fastconv_add_kernels name vector_bytes vector_registers)
     -O2 -fwrapv -ffp-contract=off -fno-exceptions -fno-tree-vectorize -Wno-psabi ${ARGN}
     # A constant hoisted out of the loops takes a register from the tile, whose sums then spill.
     $<$<CXX_COMPILER_ID:GNU>:-fno-move-loop-invariants>
-    # These analyses take a fifth of the time, and find nothing in loops that are tuned by hand.
-    "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-vrp;-fno-tree-pta;-fno-tree-pre;-fno-gcse;-fno-ipa-modref;-fno-ipa-icf>")
+    # These analyses find nothing in loops that are tuned by hand.
+    "$<$<CXX_COMPILER_ID:GNU>:-fno-ipa-modref;-fno-ipa-icf>")
   target_compile_definitions(${name}_kernels PRIVATE FASTCONV_TABLE=${name}_kernels
     FASTCONV_FFT_TABLE=${name}_fft_kernels FASTCONV_SWEEP_TABLE=${name}_sweep_kernels
     FASTCONV_WINOGRAD_TABLE=${name}_winograd_kernels
@@ -62,7 +62,10 @@ include(CheckCXXSymbolExists)
 check_cxx_symbol_exists(__x86_64__ "" FASTCONV_TARGET_X86_64)
 check_cxx_symbol_exists(__aarch64__ "" FASTCONV_TARGET_AARCH64)
 
-fastconv_add_kernels(baseline 16 16)
+# Few CPUs need the baseline, so it goes without the slowest of GCC's analyses. They take a sixth of
+# the time, and gain 1% on layers.
+fastconv_add_kernels(baseline 16 16
+  "$<$<CXX_COMPILER_ID:GNU>:-fno-tree-vrp;-fno-tree-pta;-fno-tree-pre;-fno-gcse>")
 set(instruction_sets baseline)
 if(FASTCONV_TARGET_X86_64)
   set(avx2_flags -mavx2 -mfma -mf16c -mtune=haswell)
