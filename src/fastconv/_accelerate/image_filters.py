@@ -35,7 +35,7 @@ _MAY_OVERFLOW = "integer results that may overflow, which SciPy does not wrap on
 
 def image_filter(drop_in: Any) -> Replacement:
     is_linear = front_of(drop_in).__module__.endswith("._linear")
-    objection: Objection = _objection if is_linear else _objection_to_selecting
+    objection: Objection = _objection if is_linear else _objection_to_selecting(drop_in)
     if not SCIPY_WRAPS:
         objection = _objection_to_overflow(drop_in, objection, is_linear)
     return Replacement(drop_in, objection, same_bits if is_linear else same_samples)
@@ -55,11 +55,27 @@ def _objection(args: Arguments, kwargs: Keywords) -> str | None:
     return None
 
 
-def _objection_to_selecting(args: Arguments, kwargs: Keywords) -> str | None:
-    image: Any = args[0] if args else kwargs.get("input", kwargs.get("volume"))
-    if type(image) not in PLAIN_ARRAYS:
-        return NOT_PLAIN
-    return TOO_SMALL if image.size < _LEAST_SELECTED_PIXELS else _objection((image,), {})
+def _objection_to_selecting(drop_in: Any) -> Objection:
+    names = list(inspect.signature(drop_in).parameters)
+    places = [(name, names.index(name)) for name in ("footprint", "size") if name in names]
+
+    def objection(args: Arguments, kwargs: Keywords) -> str | None:
+        image: Any = args[0] if args else kwargs.get(names[0])
+        if type(image) not in PLAIN_ARRAYS:
+            return NOT_PLAIN
+        if image.size < _LEAST_SELECTED_PIXELS:
+            return TOO_SMALL
+        # For a window of one sample SciPy only copies, which is quicker than the front's checks.
+        for name, place in places:
+            value = args[place] if place < len(args) else kwargs.get(name)
+            if name == "footprint" and type(value) is np.ndarray:
+                value = value.size
+            lengths = value if type(value) is tuple else (value,)
+            if all(type(length) is int and length == 1 for length in lengths):
+                return TOO_SMALL
+        return _objection((image,), {})
+
+    return objection
 
 
 def _objection_to_overflow(front: Any, first_objection: Objection, is_linear: bool) -> Objection:
