@@ -49,12 +49,15 @@ class Search {
         std::min(product(space_, kPixelAxes), one_channel ? kMostPixelsOfOneChannel : kMostPixels);
   }
 
-  // The cycles of one block of an ordinary size, or infinity if none with all channels fits.
+  // The cycles of one block of an ordinary size, or infinity if none with so many channels fits.
   double probe() {
-    Schedule schedule = with_filter_block(start_);
     const Index all_pixels = product(space_, kPixelAxes);
     Index pixels = std::min(ceil_divide(most_pixels_, 4), ceil_divide(all_pixels, 2));
     if (all_pixels <= kMostPixels / 4) pixels = ceil_divide(all_pixels, 2);
+    Schedule schedule = start_;
+    // Threads that shared out fewer pixels than channels would each prepare the whole filter.
+    if (all_pixels < space_[kChannel] && halve_channels(schedule)) pixels = all_pixels;
+    schedule = with_filter_block(schedule);
     for (; pixels > 0 && best_.tasks == 0; pixels /= 4) {
       shape_block(schedule, pixels, granule_[kHeight]);
       consider(schedule);

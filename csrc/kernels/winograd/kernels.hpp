@@ -44,6 +44,21 @@ struct Transform {
   Index tile_ahead;
 };
 
+// Evaluates along one axis of a filter, for `lines` runs of `width` channels. The taps from
+// `present` up to `taps` are zeros, and are not read. The runs of a point follow each other.
+struct AxisEvaluation {
+  int taps;
+  int present;
+  bool skips_ends;  // The points 0 and infinity are just the first and the last tap.
+  Index lines;
+  Index width;
+  const void* filter;
+  Index tap_stride;
+  Index line_stride;
+  void* points;
+  Index point_stride;
+};
+
 // One chain of the products at one point. The fields mean what they do in a Gemm, but the columns
 // are whole vectors, and there are at most kWinogradChain terms.
 struct PointProduct {
@@ -68,6 +83,7 @@ struct PointProduct {
 struct WinogradKernels {
   void (*input)(const Transform&);
   void (*evaluate)(const Transform&);
+  void (*evaluate_axis)(const AxisEvaluation&);
   // Returns false if a sum is not finite. Such a sum is stored as NaN or infinity, activation or
   // not.
   bool (*combine)(const Transform&);

@@ -8,6 +8,7 @@ namespace {
 template <typename T>
 constexpr WinogradKernels kWinogradKernels = {.input = winograd_input<T>,
                                               .evaluate = winograd_evaluate<T>,
+                                              .evaluate_axis = winograd_evaluate_axis<T>,
                                               .combine = winograd_combine<T>,
                                               .multiply = winograd_multiply<T>};
 

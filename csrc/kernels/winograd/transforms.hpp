@@ -177,6 +177,36 @@ void to_points(const Transform& transform) {
   }
 }
 
+template <typename T, int Taps, bool SkipsEnds>
+void evaluate_axis(const AxisEvaluation& axis) {
+  // A line is little work, so the fetches run several ahead. More push each other out of L1
+  // where lines lie a power of two apart.
+  constexpr Index kLinesAhead = 4;
+  constexpr int kStored = points_for(Taps) - (SkipsEnds ? 2 : 0);
+  const auto [taps, present, skips_ends, lines, width, filter, tap_stride, line_stride, points,
+              point_stride] = axis;
+  assert(width % kLanes<T> == 0);
+  const T* line = static_cast<const T*>(filter);
+  T* point = static_cast<T*>(points);
+  for (Index left = lines; left > 0; --left, line += line_stride) {
+    for (const T* tap = line; tap != line + width; tap += kLanes<T>, point += kLanes<T>) {
+      Vector<T> source[Taps] = {};
+      Vector<T> result[points_for(Taps)];
+      FASTCONV_UNROLL
+      for (int index = 0; index < Taps; ++index) {
+        if (!SkipsEnds && index >= present) break;
+        source[index] = in_register(load(tap + index * tap_stride));
+        if (!SkipsEnds) __builtin_prefetch(tap + index * tap_stride + kLinesAhead * line_stride);
+      }
+      apply_rule<Evaluate, T, Taps>(source, result);
+      FASTCONV_UNROLL
+      for (int index = 0; index < kStored; ++index) {
+        store(point + index * point_stride, result[index + (SkipsEnds ? 1 : 0)]);
+      }
+    }
+  }
+}
+
 template <typename T, int Columns>
 FASTCONV_INLINE Vector<T> zeros_if_finite(const Vector<T> (&values)[Columns]) {
   Vector<T> total = values[0];
@@ -290,6 +320,18 @@ template <typename T>
 void winograd_evaluate(const Transform& transform) {
   with_tile_size(transform, [&]<int Rows, int Columns>() {
     to_points<Evaluate, T, Rows, Columns>(transform);
+  });
+}
+
+template <typename T>
+void winograd_evaluate_axis(const AxisEvaluation& axis) {
+  assert(axis.taps >= 1 && axis.taps < kWinogradPoints && axis.present <= axis.taps);
+  assert(!axis.skips_ends || axis.present == axis.taps);
+  with_constant<1, kWinogradPoints - 1>(axis.taps, [&]<int Taps>() {
+    if constexpr (Taps > 1) {
+      if (axis.skips_ends) return evaluate_axis<T, Taps, true>(axis);
+    }
+    evaluate_axis<T, Taps, false>(axis);
   });
 }
 

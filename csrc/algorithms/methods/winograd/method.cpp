@@ -9,6 +9,7 @@
 
 #include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"
+#include "algorithms/methods/winograd/filter_points.hpp"
 #include "algorithms/methods/winograd/gradient.hpp"
 #include "algorithms/methods/winograd/products.hpp"
 #include "algorithms/methods/winograd/tiling.hpp"
@@ -18,9 +19,10 @@ namespace {
 
 using Points = WinogradTiling::Points;
 
-Points filter_points(const Context& context, const WinogradTiling& tiling, const Extents& size) {
-  return tiling.points_for(tiling.pieces() * size[kChannel],
-                           round_up(size[kFilterOutput], context.lanes()));
+// A filter that is not packed ahead is transformed for a panel of so many outputs at a time. On a
+// Zen 3, wider panels overflow L2 and narrower ones spend longer on setting up.
+Index panel_outputs(const Context& context) {
+  return std::max<Index>(32, context.kernels().tile_columns);
 }
 
 Points sum_points(const Context& context, const WinogradTiling& tiling, Index outputs) {
@@ -32,17 +34,6 @@ Points sum_points(const Context& context, const WinogradTiling& tiling, Index ou
 bool sums_can_replace_input(const Context& context, const WinogradTiling& tiling, Index outputs) {
   return outputs <= context.schedule.filter_block &&
          outputs <= tiling.pieces() * tiling.input_channels();
-}
-
-// Transforms one slice of one group of a filter.
-void evaluate_slice(const Context& context, const WinogradTiling& tiling, const Tensor& slice,
-                    const Points& result) {
-  if (has_whole_vectors(context, slice, kFilterOutput)) {
-    return tiling.evaluate_filter(slice, result);
-  }
-  Scratch scratch;
-  const Layout layout = whole_vector_filter(context, slice.size);
-  tiling.evaluate_filter(padded_copy(context, layout, slice, scratch), result);
 }
 
 // The work of one step, for one group and one filter block at a time.
@@ -82,7 +73,8 @@ class StepRunner {
   // is still in L1. That nearly halves what a block keeps in L2.
   Points sums_for(Index outputs, Scratch& scratch) const {
     Points sums = sum_points(context_, tiling_, outputs);
-    const bool one_pass = step_.filter.packed_ahead() || products_.slice() == tiling_.channels();
+    const bool one_pass = step_.filter.packed_ahead() || (products_.slice() == tiling_.channels() &&
+                                                          outputs <= panel_outputs(context_));
     if (one_pass && sums_can_replace_input(context_, tiling_, part_.output.size[kChannel])) {
       return {input_.memory - context_.bytes(input_.stride), sums.pitch, input_.stride};
     }
@@ -98,36 +90,63 @@ class StepRunner {
     const Points sums = sums_for(outputs.count, scratch);
     if (step_.filter.packed_ahead()) {
       const auto packed = step_.filter[block];
-      Points filter = filter_points(context_, tiling_, packed.size);
+      Points filter = FilterPoints::row_for(context_, tiling_, packed.size);
       filter.memory = const_cast<std::byte*>(packed.data) + group * tiling_.bytes_of(filter);
       lookahead_.add(output);
-      products_.multiply({0, tiling_.channels()}, filter, sums, lookahead_);
+      lookahead_.spread_over(tiling_.points() * slices());
+      products_.multiply({{0, tiling_.points()}, {0, tiling_.channels()}}, filter, sums,
+                         lookahead_);
     } else {
       const Tensor source = part_.filter.slice(kGroup, {group, 1}).slice(kFilterOutput, outputs);
-      Extents largest = source.size;
-      largest[kChannel] = products_.slice();
-      Points filter = filter_points(context_, tiling_, largest);
-      filter.memory = scratch.bytes(tiling_.bytes_of(filter));
-      const Index slices = ceil_divide(tiling_.channels(), products_.slice());
-      for (Index index = 0; index < slices; ++index) {
-        const Range channels = block_range(tiling_.channels(), products_.slice(), index);
-        evaluate_slice(context_, tiling_, source.slice(kChannel, channels), filter);
-        if (index + 1 < slices) {
-          lookahead_.add(source.slice(
-              kChannel, block_range(tiling_.channels(), products_.slice(), index + 1)));
+      for (Index index = 0; index < slices(); ++index) {
+        if (index + 1 < slices()) {
+          lookahead_.add(slice_of(source, index + 1));
         } else {
           lookahead_.add(output);
           const Tensor next = step_.filter.after(block);
-          if (!next.empty())
-            lookahead_.add(next.slice(kChannel, clip({0, products_.slice()}, next.size[kChannel])));
+          if (!next.empty()) lookahead_.add(slice_of(next, 0));
         }
-        products_.multiply(channels, filter, sums, lookahead_);
+        multiply_slice(slice_of(source, index), index * products_.slice(), sums);
       }
     }
     const Epilogue epilogue = step_.epilogue_in_lanes(
         context_, group, outputs.first,
         {kChannel, outputs.count, scratch.bytes(context_.bytes(sums.pitch))});
     return tiling_.combine_image(sums, output, epilogue);
+  }
+
+  Index slices() const { return ceil_divide(tiling_.channels(), products_.slice()); }
+  Tensor slice_of(const Tensor& filter, Index index) const {
+    return filter.slice(kChannel, block_range(filter.size[kChannel], products_.slice(), index));
+  }
+
+  // Transforms a slice of the filter just before its products.
+  void multiply_slice(const Tensor& slice, Index first_channel, Points sums) {
+    const Index outputs = slice.size[kFilterOutput];
+    const Index width = panel_outputs(context_);
+    const Index row_points = tiling_.width().points();
+    const Range channels{first_channel, slice.size[kChannel]};
+    lookahead_.spread_over(tiling_.points() * ceil_divide(outputs, width));
+    for (Index first = 0; first < outputs; first += width) {
+      const Tensor panel = slice.slice(kFilterOutput, clip({first, width}, outputs));
+      Scratch scratch;
+      const FilterPoints filter(context_, tiling_, panel, scratch);
+      Points row = FilterPoints::row_for(context_, tiling_, panel.size);
+      row.memory = scratch.bytes(context_.bytes(row_points * row.stride));
+      for (Index index = 0; index < tiling_.height().points(); ++index) {
+        // The points keep their order, since their sums may replace the input.
+        const auto multiply = [&](Index column, Index count, const Points& points) {
+          products_.multiply({{index * row_points + column, count}, channels}, points, sums,
+                             lookahead_);
+        };
+        multiply(0, 1, filter.tap(index, 0));
+        if (row_points == 1) continue;
+        filter.evaluate_inner(index, row);
+        multiply(1, row_points - 2, row);
+        multiply(row_points - 1, 1, filter.tap(index, tiling_.width().piece_taps - 1));
+      }
+      sums.memory += context_.bytes(width);
+    }
   }
 
   const Context& context_;
@@ -221,21 +240,26 @@ class Winograd final : public Method {
   Index packed_bytes(const Context& context, const Correlation& part) const override {
     const WinogradTiling tiling(context, part);
     return part.filter.size[kGroup] *
-           tiling.bytes_of(filter_points(context, tiling, part.filter.size));
+           tiling.bytes_of(FilterPoints::row_for(context, tiling, part.filter.size));
   }
 
   void pack(const Context& context, const Correlation& part, std::byte* packed) const override {
     const WinogradTiling tiling(context, part);
     const Extents& size = part.filter.size;
     const Index slice = slice_channels(tiling);
-    Points points = filter_points(context, tiling, size);
+    Points points = FilterPoints::row_for(context, tiling, size);
     for (Index group = 0; group < size[kGroup]; ++group) {
       const Tensor filter = part.filter.slice(kGroup, {group, 1});
       for (Index first = 0; first < size[kChannel]; first += slice) {
         points.memory = packed + group * tiling.bytes_of(points) +
                         context.bytes(first * tiling.pieces() * points.pitch);
-        evaluate_slice(context, tiling,
-                       filter.slice(kChannel, clip({first, slice}, size[kChannel])), points);
+        Scratch scratch;
+        const FilterPoints source(
+            context, tiling, filter.slice(kChannel, clip({first, slice}, size[kChannel])), scratch);
+        for (Index row = 0; row < tiling.height().points(); ++row) {
+          source.evaluate_row(row, points);
+          points.memory += context.bytes(tiling.width().points() * points.stride);
+        }
       }
     }
   }
@@ -245,23 +269,10 @@ class Winograd final : public Method {
     const Extents& size = part.filter.size;
     const Tensor slice =
         part.filter.slice(kGroup, {0, 1}).slice(kChannel, {0, slice_channels(tiling)});
-    const Layout copied = filter_layout(context, slice.size);
     Work work;
-    if (!has_whole_vectors(context, slice, kFilterOutput)) {
-      Work copying;
-      copying.add_copy(context, copied.tensor, slice);
-      work.add(copying, static_cast<double>(size[kGroup] * size[kChannel]) /
-                            static_cast<double>(slice.size[kChannel]));
-    }
-    // Scratch for a copy is counted even if this block needs none, since the last, ragged block
-    // does.
-    work.add_scratch(2 * static_cast<double>(copied.bytes()));
-    work.add_scratch(
-        static_cast<double>(tiling.bytes_of(filter_points(context, tiling, slice.size))));
-    const Index vectors =
-        size[kGroup] * size[kChannel] * ceil_divide(size[kFilterOutput], context.lanes());
-    work.moves += static_cast<double>(vectors * tiling.pieces()) *
-                  tiling.transform_moves(part.taps() / tiling.pieces());
+    work.add(FilterPoints::work(context, tiling, slice),
+             static_cast<double>(size[kGroup] * size[kChannel]) /
+                 static_cast<double>(slice.size[kChannel]));
     return work;
   }
 

@@ -38,8 +38,9 @@ Index PointProducts::table_entries(const WinogradTiling& tiling) {
   return 3 * (tiling.tiles() + tiling.pieces()) * WinogradTiling::kPointKinds;
 }
 
-void PointProducts::multiply(const Range& channels, const Points& filter, const Points& sums,
+void PointProducts::multiply(const Share& share, const Points& filter, const Points& sums,
                              Lookahead& lookahead) {
+  const Range& channels = share.channels;
   const Index tiles = tiling_.tiles();
   if (std::exchange(sums_pitch_, sums.pitch) != sums.pitch) {
     for (const Kind& kind : kinds_) {
@@ -49,9 +50,9 @@ void PointProducts::multiply(const Range& channels, const Points& filter, const 
   const auto multiply = winograd_kernels(context_).multiply;
   const Index element = context_.bytes(1);
   const Index filter_pitch = tiling_.pieces() * filter.pitch;
-  lookahead.spread_over(tiling_.points() * ceil_divide(channels.count, slice_));
-  PointProduct product{.columns = sums.pitch, .a_step = 1, .b_step = filter.pitch};
-  for (Index point = 0; point < tiling_.points(); ++point) {
+  PointProduct product{.columns = filter.pitch, .a_step = 1, .b_step = filter.pitch};
+  for (Index number = 0; number < share.points.count; ++number) {
+    const Index point = share.points.first + number;
     const Kind& kind = kinds_[tiling_.kind_of(point)];
     product.rows = kind.tiles;
     product.segments = kind.pieces;
@@ -66,7 +67,7 @@ void PointProducts::multiply(const Range& channels, const Points& filter, const 
         kind.b_segments[index] = kind.piece_order[index] * product.depth * filter.pitch;
       }
       product.a = input_.memory + element * (point * input_.stride + channels.first + done);
-      product.b = filter.memory + element * (point * filter.stride + done * filter_pitch);
+      product.b = filter.memory + element * (number * filter.stride + done * filter_pitch);
       product.accumulate = channels.first + done > 0;
       product.fetches = lookahead.deal();
       if (product.rows > 0) multiply(product);

@@ -24,11 +24,14 @@ class PointProducts {
                 Scratch& scratch);
   static Index table_entries(const WinogradTiling& tiling);
 
-  // Adds the products of the given channels to the sums. The first call overwrites them. The
-  // channels are whole slices, and the filter holds only those, one slice after another with a row
-  // for each piece and channel.
-  void multiply(const Range& channels, const Points& filter, const Points& sums,
-                Lookahead& lookahead);
+  // Adds the products at some points to the sums. Those of the first channels overwrite them. The
+  // channels are whole slices, and the filter holds only those and starts at the first point. It
+  // has one slice after another, with a row for each piece and channel.
+  struct Share {
+    Range points;
+    Range channels;
+  };
+  void multiply(const Share& share, const Points& filter, const Points& sums, Lookahead& lookahead);
 
   Index slice() const { return slice_; }
 

@@ -83,6 +83,14 @@ WinogradTiling::WinogradTiling(const Context& context, const Correlation& part)
       height_(part, kHeight, context.schedule.tile[kHeight]),
       width_(part, kWidth, context.schedule.tile[kWidth]) {}
 
+Box WinogradTiling::taps_of(Index piece) const {
+  Box taps;
+  taps[kWidth] = width_.piece(take_digit(piece, width_.pieces));
+  taps[kHeight] = height_.piece(take_digit(piece, height_.pieces));
+  taps[kDepth] = depth_.piece(piece);
+  return taps;
+}
+
 int WinogradTiling::kind_of(Index point) const {
   constexpr Index kInfinity = kWinogradPoints - 1;
   return (point / width_.points() == kInfinity ? 2 : 0) +
@@ -260,43 +268,27 @@ bool WinogradTiling::combine_image(const Points& values, const Tensor& image,
   return finite;
 }
 
-template <typename Visit>
-void WinogradTiling::for_each_piece(const Tensor& filter, const Points& values,
-                                    const Visit& visit) const {
+bool WinogradTiling::combine_filter(const Points& values, const Tensor& filter,
+                                    bool accumulate) const {
   Scratch scratch;
   Transform transform = transform_for(values, filter.size[kFilterOutput], scratch);
   transform.rows = height_.piece_taps;
   transform.columns = width_.piece_taps;
   transform.lines = filter.size[kChannel];
   transform.tile_line_stride = filter.stride[kChannel];
-  // A line is little work, so the fetches run several ahead. The number is an estimate.
-  transform.tile_ahead = 4 * filter.stride[kChannel];
+  transform.epilogue.accumulate = accumulate;
+  transform.zeroes_noise = true;
+  bool finite = true;
   for (Index piece = 0; piece < pieces(); ++piece) {
-    Index digits = piece;
-    const TileOffsets columns =
-        offsets_of(width_.piece(take_digit(digits, width_.pieces)), filter.stride[kWidth]);
-    const TileOffsets rows =
-        offsets_of(height_.piece(take_digit(digits, height_.pieces)), filter.stride[kHeight]);
-    transform.tile = filter.address(digits * filter.stride[kDepth]);
+    const Box taps = taps_of(piece);
+    const TileOffsets rows = offsets_of(taps[kHeight], filter.stride[kHeight]);
+    const TileOffsets columns = offsets_of(taps[kWidth], filter.stride[kWidth]);
+    transform.tile = filter.address(taps[kDepth].first * filter.stride[kDepth]);
     transform.row_offsets = &rows;
     transform.column_offsets = &columns;
     transform.points = values.memory + context_.bytes(piece * transform.lines * values.pitch);
-    visit(transform);
-  }
-}
-
-void WinogradTiling::evaluate_filter(const Tensor& filter, const Points& result) const {
-  for_each_piece(filter, result, winograd_kernels(context_).evaluate);
-}
-
-bool WinogradTiling::combine_filter(const Points& values, const Tensor& filter,
-                                    bool accumulate) const {
-  bool finite = true;
-  for_each_piece(filter, values, [&](Transform& transform) {
-    transform.epilogue.accumulate = accumulate;
-    transform.zeroes_noise = true;
     finite &= winograd_kernels(context_).combine(transform);
-  });
+  }
   return finite;
 }
 

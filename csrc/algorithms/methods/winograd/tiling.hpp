@@ -47,12 +47,17 @@ class WinogradTiling {
  public:
   WinogradTiling(const Context& context, const Correlation& part);
 
+  const WinogradAxis& height() const { return height_; }
+  const WinogradAxis& width() const { return width_; }
   Index points() const { return height_.points() * width_.points(); }
   Index pieces() const { return depth_.pieces * height_.pieces * width_.pieces; }
   Index products() const { return depth_.products() * height_.products() * width_.products(); }
   Index rows_of_tiles() const { return part_.output.size[kBatch] * depth_.tiles * height_.tiles; }
   Index tiles() const { return rows_of_tiles() * width_.tiles; }
   Index tile_outputs() const { return Index{height_.tile} * width_.tile; }
+
+  // The taps of a piece, on the spatial axes.
+  Box taps_of(Index piece) const;
 
   // A point may lie at infinity along the height, the width, both or neither. Each of these four
   // kinds of point leaves out its own set of pieces and tiles.
@@ -85,9 +90,8 @@ class WinogradTiling {
   void evaluate_image(const Tensor& image, const Points& result) const;
   bool combine_image(const Points& values, const Tensor& image, const Epilogue& epilogue) const;
 
-  // The same between one group of a filter and a row per piece and input channel. Combining zeroes
-  // the results that are only rounding noise.
-  void evaluate_filter(const Tensor& filter, const Points& result) const;
+  // The same from a row per piece and input channel to one group of a filter. It zeroes the results
+  // that are only rounding noise.
   bool combine_filter(const Points& values, const Tensor& filter, bool accumulate) const;
 
   // The cost in moves of transforming one vector of a tile to or from the given spatial size.
@@ -100,8 +104,6 @@ class WinogradTiling {
   Transform transform_for(const Points& values, Index channels, Scratch& scratch) const;
   template <typename Visit>
   void for_each_row(const Tensor& image, const Points& values, const Visit& visit) const;
-  template <typename Visit>
-  void for_each_piece(const Tensor& filter, const Points& values, const Visit& visit) const;
 
   const Context& context_;
   const Correlation& part_;
