@@ -44,6 +44,34 @@ FASTCONV_INLINE Vector<T> unzip_subvectors(Vector<T> first, Vector<T> second,
   return shuffle<((2 * (Lane / kSize) + Parity) * kSize + Lane % kSize)...>(first, second);
 }
 
+// The even or odd lanes of two vectors, by one shuffle within subvectors. So half of each subvector
+// comes from the first and half from the second. in_order() mends that, and out_of_order() is its
+// inverse.
+template <typename T>
+constexpr int place_of_unzipped(int lane) {
+  constexpr int kHalf = kSubvectorLanes<T> / 2;
+  return lane / kHalf % 2 * kLanes<T> / 2 + lane / (2 * kHalf) * kHalf + lane % kHalf;
+}
+
+template <typename T, int Parity, int... Lane>
+FASTCONV_INLINE Vector<T> unzip_within(Vector<T> first, Vector<T> second,
+                                       std::integer_sequence<int, Lane...>) {
+  return shuffle<(2 * place_of_unzipped<T>(Lane) + Parity)...>(first, second);
+}
+
+template <typename T, int... Lane>
+FASTCONV_INLINE Vector<T> out_of_order(Vector<T> value, std::integer_sequence<int, Lane...>) {
+  return shuffle<place_of_unzipped<T>(Lane)...>(value, value);
+}
+
+template <typename T, int... Lane>
+FASTCONV_INLINE Vector<T> in_order(Vector<T> value, std::integer_sequence<int, Lane...>) {
+  constexpr int kHalf = kSubvectorLanes<T> / 2;
+  constexpr int kMiddle = kLanes<T> / 2;
+  return shuffle<(Lane % kMiddle / kHalf * 2 * kHalf + Lane / kMiddle * kHalf + Lane % kHalf)...>(
+      value, value);
+}
+
 // Fills each lane from one of several vectors, with a shuffle for each vector after the first.
 // Source counts through the lanes of all the vectors.
 template <int... Source, typename V, int Count, int... Lane>

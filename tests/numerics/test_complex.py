@@ -19,6 +19,7 @@ LAYERS = (
     Layer((70,), 9, inputs=1, outputs=1, groups=2, padding_mode="reflect"),
     Layer((11, 10), 4, inputs=2, outputs=2, stride=(2, 3), padding="full"),
     Layer((3, 4, 20), inputs=17, outputs=1, padding_value=2),
+    Layer((5, 18), inputs=1, outputs=1, groups=3),
 )
 # The dtypes of x, w and dy. Each pass meets two complex operands, and a real one on either side.
 MIXTURES = [("c8", "c8", "c8"), ("c8", "f4", "f4"), ("f4", "c8", "f4"), ("f8", "f8", "c16")]

@@ -86,7 +86,10 @@ def test_many_blocks(kind, dtype):
 @pytest.mark.parametrize("way", EXACT_METHODS, ids=str)
 def test_each_method(way, dtype, caches):
     with tuned(**caches):
-        check_method(way, KINDS.values(), dtype, least=2)
+        takes_only_floats = way.method == "plane_stencil"
+        check_method(
+            way, KINDS.values(), dtype, least=0 if takes_only_floats and "int" in dtype else 2
+        )
 
 
 @given(random_layers(), st.sampled_from(DTYPES), st.sampled_from([{}, TINY_CACHES]))

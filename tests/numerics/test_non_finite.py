@@ -24,6 +24,7 @@ SMALL = (
     Layer((8, 8), inputs=16, outputs=8, batch=1, padding="valid"),
     Layer((23,), 7, stride=2, padding="valid"),
     Layer((9,), inputs=1, outputs=1, groups=2, padding="valid"),
+    Layer((3, 19), inputs=1, outputs=1, groups=2, batch=1, padding="valid"),
 )
 # In the gradients of these, a method may insert zeros that must not meet a NaN.
 SPARSE = (

@@ -22,7 +22,7 @@ from support.layers import (
 )
 from support.machines import TINY_CACHES, tuned
 from support.passes import PASSES, bind, expected, plan, run, unallocated
-from support.routes import EVERY_ROUTE, ROUTES, cases, each_way
+from support.routes import EVERY_ROUTE, ROUTES, WAYS, cases, each_way
 
 BORDERS = [*({"padding_mode": mode} for mode in REPEATING_MODES), {"padding_value": 2}]
 each_border = pytest.mark.parametrize("border", BORDERS, ids=lambda b: str(*b.values()))
@@ -39,7 +39,8 @@ LAYERS = (
 )
 
 
-@each_way
+# plane_stencil pads only with zeros.
+@pytest.mark.parametrize("way", [way for way in WAYS if way.method != "plane_stencil"], ids=str)
 @each_border
 def test_every_way_takes_every_mode(way, border):
     layers = [dataclasses.replace(layer, **border) for layer in LAYERS]

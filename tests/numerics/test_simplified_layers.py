@@ -23,6 +23,7 @@ LAYERS = (
     # Most taps meet the padding somewhere.
     Layer((9, 8), 3, 32, 19, groups=2, dilation=5),
     Layer((3, 2, 3), 3, 16, 3),
+    Layer((2, 18), 3, 1, 1, groups=3),
     Layer((2,), 2, 16, 16, padding=((5, 4),)),
     # There is one output pixel.
     Layer((4, 5), (4, 5), 16, 32, batch=3, padding="valid"),

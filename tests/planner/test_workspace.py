@@ -13,6 +13,8 @@ LAYERS = (
     Layer((3, 4_000_000), inputs=8, outputs=8, stride=2),
     Layer((3, 40_000_000), 5, inputs=17, outputs=17, stride=2),
     Layer((2048, 2048), 7, inputs=1, outputs=1, groups=32),
+    Layer((2048, 16384), inputs=1, outputs=1, groups=32),
+    Layer((9000, 256), inputs=1, outputs=1, groups=4096, stride=2),
     Layer((8192, 8192), 31, inputs=1, outputs=1),
     Layer((14, 14), inputs=8192, outputs=8192, batch=4096),
     Layer((512, 512), inputs=16, outputs=16, groups=1024),

@@ -26,6 +26,10 @@ LAYERS = (
     Layer((3, 7), kernel=1, inputs=35, outputs=3),
     Layer((7, 37), kernel=5, inputs=3, outputs=9, stride=2, padding="valid"),
     Layer((5, 19), inputs=1, outputs=1, groups=19, padding="valid"),
+    Layer((5, 18), inputs=1, outputs=1, groups=16, batch=1),
+    Layer((6, 36), inputs=1, outputs=1, groups=16, batch=1, stride=2),
+    Layer((6, 36), inputs=1, outputs=1, groups=16, batch=1, stride=2, padding=((1, 1), (1, 1))),
+    Layer((7, 35), inputs=1, outputs=1, groups=16, batch=1, stride=2),
     Layer((3, 4, 9), kernel=2, inputs=2, outputs=3, groups=3, dilation=(1, 2, 3)),
     Layer((330,), kernel=31, inputs=1, outputs=1, batch=1, padding="valid"),
     Layer((107,), kernel=101, inputs=1, outputs=1, batch=1, padding="valid"),
@@ -88,6 +92,7 @@ def test_a_last_filter_block_narrower_than_a_vector(way, l2, isa):
         Layer((3, 7), inputs=17, outputs=67, batch=1),
         Layer((3, 7), inputs=16, outputs=67, batch=1),
         Layer((3, 7), inputs=1, outputs=1, groups=67, batch=1),
+        Layer((3, 17), inputs=1, outputs=1, groups=3, batch=1),
     )
     with way.forced(l2=l2):
         for layer, name, _ in cases(way, layers, names=IMAGE_PASSES, formats=FORMATS[:1], least=1):

@@ -68,14 +68,14 @@ PairLayout pair_layout(const Context& context, Extents size) {
 // Both phases of the width together make whole vectors.
 bool pairs_phases(const Context& context, const Correlation& whole) {
   const Method& method = context.method();
-  if (!whole.transposed || whole.output.is_complex || whole.sampling[kWidth].stride != 2 ||
-      whole.sampling[kWidth].tap_period() != 2 || whole.filter.size[kWidth] == 1) {
+  if (!whole.transposed || method.traits.scatters || whole.output.is_complex ||
+      whole.sampling[kWidth].stride != 2 || whole.sampling[kWidth].tap_period() != 2 ||
+      whole.filter.size[kWidth] == 1) {
     return false;
   }
   if (method.traits.has_pixels_in_lanes) return true;
   // A tree of sums adds whole buffers, so it would add the other phase's results a second time.
-  return !method.traits.scatters && whole.output.stride[kWidth] == 1 &&
-         !method.accepts(context, whole.output) &&
+  return whole.output.stride[kWidth] == 1 && !method.accepts(context, whole.output) &&
          tree_levels(context.schedule, phase(whole, 0)) == 0 &&
          method.accepts(context, pair_layout(context, context.schedule.block).phase.tensor);
 }

@@ -13,6 +13,7 @@ namespace fastconv {
   entry(pixel_gemm)             \
   entry(channel_dot)            \
   entry(stencil)                \
+  entry(plane_stencil)          \
   entry(pixel_slide)            \
   entry(row_slide)              \
   entry(tap_dot)                \

@@ -104,14 +104,70 @@ struct Stencil {
   Index stream_count;
 };
 
+// How the outputs of a 3x3 window lie among its inputs, along both axes.
+enum class Pace {
+  kEven,      // Output p and tap t meet input p + t.
+  kHalving,   // They meet input 2 * p + t.
+  kDoubling,  // Input i and tap t meet output 2 * i + t - 2: the transpose of halving.
+};
+
+constexpr int kSquareTaps = 3;
+
+// The rows or the columns of such a layer. Only the first and the last input may lie outside the
+// image, and only under kDoubling may the first and the last output.
+struct SquareAxis {
+  Index outputs;
+  Index input_step;
+  Index output_step;
+  Index weight_step;
+  bool has_first_input;
+  bool has_last_input;
+  bool has_first_output;
+  bool has_last_output;
+};
+
+// One image of a depthwise 3x3 layer in float32, whose channels are whole vectors. The pointers are
+// those of the first input and output, even if these lie outside.
+struct Square {
+  Pace pace;
+  SquareAxis rows;
+  SquareAxis columns;
+  Index channels;
+  const void* input;
+  void* output;
+  void* weights;
+  Epilogue epilogue;
+  bool walks_backwards;  // Through the channels.
+  bool fetches_ahead;    // Allowed if the pixels follow each other without a gap.
+};
+
+// The sums or gradients of so many rows of a plane and nine weights leave three of sixteen
+// registers for inputs.
+constexpr int kBandRows = 4;
+
+// The same layer with the pixels of a row in the lanes, in either float type. Each channel is a
+// plane, whose rows have at least a vector of outputs, or under kDoubling two. The columns' steps
+// are 1 but for the weights'. Under kDoubling all columns of outputs exist, and one input for each
+// two of them.
+struct SquarePlanes {
+  Square square;
+  Index input_step;
+  Index output_step;
+  Index weight_step;
+  Index bias_step;
+};
+
 struct StencilTypeKernels {
   void (*correlate)(const Stencil&);
   // Reads the output, which holds its gradient, and adds the weights' gradient to the weights.
   void (*add_gradient)(const Stencil&);
+  void (*correlate_planes)(const SquarePlanes&);
+  void (*add_planes_gradient)(const SquarePlanes&);
 };
 
 struct StencilKernels {
   StencilTypeKernels by_type[kAccumulatorTypes];
+  void (*correlate_square)(const Square&);  // Only where float32 is tuned.
 };
 
 }  // namespace fastconv

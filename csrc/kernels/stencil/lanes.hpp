@@ -9,6 +9,10 @@ namespace {
 
 constexpr bool kHasMasks = kVectorBytes == kMaskedVectorBytes;
 
+template <typename T>
+constexpr bool kIsTuned =
+    has_tuned_stencil(__is_same(T, float), kVectorBytes, kVectorRegisters >= 32);
+
 // Reaches the first `count` lanes of a vector in memory. Unless Ragged, those are all.
 template <typename T, bool Ragged>
 class FirstLanes {

@@ -10,10 +10,6 @@
 namespace fastconv {
 namespace {
 
-template <typename T>
-constexpr bool kIsTuned =
-    has_tuned_stencil(__is_same(T, float), kVectorBytes, kVectorRegisters >= 32);
-
 // Calls body.operator()<size>() for a size that is one of Sizes, and no more than Most.
 template <const auto& Sizes, int Most, int Place = 0, typename Body>
 FASTCONV_INLINE void with_size(Index size, const Body& body) {

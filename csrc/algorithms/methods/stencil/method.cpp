@@ -9,6 +9,7 @@
 #include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"
 #include "algorithms/methods/sliding_method.hpp"
+#include "algorithms/methods/stencil/squares.hpp"
 #include "algorithms/methods/stencil/tables.hpp"
 #include "algorithms/methods/stencil/work.hpp"
 #include "algorithms/window.hpp"
@@ -17,10 +18,6 @@ namespace fastconv {
 namespace {
 
 constexpr AxisOrder kFilterOrder = {kChannel, kDepth, kHeight, kWidth, kGroup, kFilterOutput};
-
-const StencilTypeKernels& kernels_of(const Context& context) {
-  return context.table.stencil->by_type[static_cast<int>(context.type)];
-}
 
 // The inputs that a part reads along an axis, with those in the padding.
 Range inputs_read(const Correlation& part, Axis axis) {
@@ -74,6 +71,19 @@ bool gradient_slides_down(const Correlation& part) {
 // The kernels slide along the width, so to slide down, the height takes its place.
 Correlation oriented(Correlation part, bool turn) {
   if (turn) part.swap_axes(kHeight, kWidth);
+  return part;
+}
+
+// Where a line has one position, which reads one column, the images take the place of the
+// positions. So it is in each phase of a filter that is as large as its image.
+Correlation along_batch(Correlation part) {
+  if (part.output.size[kWidth] != 1 || part.filter.size[kWidth] != 1 ||
+      part.taps_inside(kWidth, 0).count != 1)
+    return part;
+  part.input.narrow(kWidth, {-part.sampling[kWidth].padding, 1});
+  part.sampling[kWidth] = {};
+  part.input.swap_axes(kBatch, kWidth);
+  part.output.swap_axes(kBatch, kWidth);
   return part;
 }
 
@@ -153,12 +163,15 @@ class StencilMethod final : public SlidingMethod {
       Correlation share = part;
       share.output.narrow(kChannel, outputs);
       share.filter = step.filter.tensor(index);
-      const StencilCall call{kernels_of(context).correlate, step.epilogue_at(0, outputs.first),
-                             step.bias_group_stride};
+      const StencilCall call{false, step.epilogue_at(0, outputs.first), step.bias_group_stride};
+      if (is_square(context, share) && step.bias_group_stride == 1) {
+        run_squares(context, share, call);
+        continue;
+      }
       for (Index number = 0; number < phase_count(share); ++number) {
         const Correlation plain = phase(share, number);
         if (plain.output.empty()) continue;
-        run_stencil(context, oriented(plain, slides_down(plain.filter)), call);
+        run_stencil(context, along_batch(oriented(plain, slides_down(plain.filter))), call);
       }
     }
     return true;
@@ -167,8 +180,7 @@ class StencilMethod final : public SlidingMethod {
   void add_staged_gradient(const Context& context, Correlation part,
                            Scratch& scratch) const override {
     stage_input(context, part, scratch);
-    run_stencil(context, oriented(part, gradient_slides_down(part)),
-                {kernels_of(context).add_gradient});
+    run_stencil(context, oriented(part, gradient_slides_down(part)), {.is_gradient = true});
   }
 
   Work work(const Context& context, const Correlation& part) const override {
@@ -180,14 +192,23 @@ class StencilMethod final : public SlidingMethod {
       plain.output.size[axis] = ceil_divide(part.output.size[axis], stride);
     }
     const bool turn = slides_down(plain.filter);
-    Work first = stencil_work(context, oriented(plain, turn), false);
+    Work first = stencil_work(context, along_batch(oriented(plain, turn)), false);
     const auto phases = static_cast<double>(phase_count(part));
     first.multiplies *=
         static_cast<double>(part.taps()) / static_cast<double>(plain.taps()) / phases;
+    if (is_square(context, part)) {
+      // Against general tiles on a Zen 3.
+      constexpr double kShareOfSquares = 0.8;
+      first.multiplies *= kShareOfSquares;
+    }
     total.add(first, phases);
     // Another phase or chunk may slide the other way.
     Work other;
     count_stencil_tables(context, oriented(plain, !turn), other);
+    // Or it may slide along the batch, or not do so.
+    count_stencil_tables(context, oriented(plain, turn), other);
+    plain.output.swap_axes(kBatch, kWidth);
+    count_stencil_tables(context, plain, other);
     total.add_scratch(other.scratch_bytes);
     return total;
   }
@@ -212,12 +233,26 @@ class StencilMethod final : public SlidingMethod {
 
  private:
   static bool reads_in_place(const Context& context, const Correlation& part) {
-    return part.input.type == context.type && (part.border.is_zero() || !reads_padding(part)) &&
+    // The rows under a long column of taps would evict each other between its runs.
+    constexpr Index kCrowdedBytes = 4096;
+    const bool crowded = slides_down(part.filter) && part.filter.size[kHeight] > kStencilRuns[0] &&
+                         context.bytes(part.input.stride[kHeight]) % kCrowdedBytes == 0;
+    return part.input.type == context.type && !crowded &&
+           (part.border.is_zero() || !reads_padding(part)) &&
            (context.schedule.tile[kGroup] == 1 || has_channels_together(part.input));
   }
 
   bool reads_gradient_in_place(const Context& context, const Correlation& part) const override {
     return part.output.type == context.type && accepts(context, part.output);
+  }
+
+  // An odd width spreads the rows over the sets of the cache.
+  Layout input_layout(const Context& context, const Extents& size) const {
+    Extents room = size;
+    room[kWidth] |= 1;
+    Layout layout = output_layout(context, room);
+    layout.tensor.size = size;
+    return layout;
   }
 
   void stage_input(const Context& context, Correlation& part, Scratch& scratch) const {
@@ -230,7 +265,7 @@ class StencilMethod final : public SlidingMethod {
       size[axis] = positions[axis].count;
       part.sampling[axis].padding += positions[axis].first;
     }
-    const Tensor staged = output_layout(context, size).in(scratch);
+    const Tensor staged = input_layout(context, size).in(scratch);
     copy_with_border(context.table, staged, part, positions);
     part.input = staged;
   }
@@ -239,7 +274,7 @@ class StencilMethod final : public SlidingMethod {
   // from the planned ones.
   Work input_work(const Context& context, const Correlation& part) const {
     const Tensor input = most_inputs(part);
-    const Layout staged = output_layout(context, input.size);
+    const Layout staged = input_layout(context, input.size);
     Work work;
     work.add_traffic(input);
     work.add_scratch(static_cast<double>(staged.bytes()));

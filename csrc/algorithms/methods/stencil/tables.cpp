@@ -20,7 +20,7 @@ Index tap_offset(const Correlation& part, Axis axis, Index tap) {
   return tap * part.sampling[axis].dilation * part.input.stride[axis];
 }
 
-void list_vectors(const Context& context, const Correlation& part, Index bias_group_stride,
+void list_vectors(const Context& context, const Correlation& part, const StencilCall& call,
                   Scratch& scratch, Stencil& stencil) {
   const Extents& tile = context.schedule.tile;
   const Extents& size = part.output.size;
@@ -38,10 +38,19 @@ void list_vectors(const Context& context, const Correlation& part, Index bias_gr
           .input = group * part.input.stride[kGroup],
           .output = group * part.output.stride[kGroup] + channel,
           .weight = group * part.filter.stride[kGroup] + channel,
-          .bias = group * bias_group_stride + channel,
+          .bias = group * call.bias_group_stride + channel,
           .input_lanes = static_cast<std::int32_t>(std::min(readable, context.lanes())),
           .lanes = static_cast<std::int32_t>(groups * channels)};
     }
+  }
+  // A gradient stores nothing into the images.
+  if (!call.is_gradient && walks_backwards(context, part)) {
+    // The ragged vectors must stay last.
+    std::reverse(
+        vectors,
+        std::find_if(vectors, vectors + stencil.vector_count, [&](const StencilVector& vector) {
+          return std::min(vector.lanes, vector.input_lanes) < context.lanes();
+        }));
   }
 }
 
@@ -167,6 +176,15 @@ Index next_stencil_tile(const Context& context, Index left) {
   return longest_within(kShortStencilTile);
 }
 
+bool walks_backwards(const Context& context, const Correlation& part) {
+  constexpr Index kCrowdedBytes = 1024;
+  const std::uintptr_t lead = (reinterpret_cast<std::uintptr_t>(part.output.address()) -
+                               reinterpret_cast<std::uintptr_t>(part.input.address())) %
+                              kCrowdedBytes;
+  return context.bytes(part.input.stride[kWidth]) % kCrowdedBytes == 0 && lead > 0 &&
+         lead < 2 * kCacheLineBytes;
+}
+
 Spread spread_of(const Schedule& schedule, const Correlation& part) {
   if (schedule.tile[kGroup] == 1) return Spread::kBroadcast;
   const bool depthwise = schedule.tile[kChannel] == 1 && part.filter.size[kChannel] == 1;
@@ -188,15 +206,16 @@ void run_stencil(const Context& context, const Correlation& part, const StencilC
                   .group_inputs = part.input.size[kChannel],
                   .group_outputs = part.output.size[kChannel],
                   .epilogue = call.epilogue};
+  const StencilTypeKernels& kernels = stencil_kernels(context);
   Scratch scratch;
-  list_vectors(context, part, call.bias_group_stride, scratch, stencil);
+  list_vectors(context, part, call, scratch, stencil);
   list_runs_and_tiles(context, part, scratch, stencil);
   std::array<StencilStream, kMostStreams> streams{};
   if (context.schedule.fetch_ahead) list_streams(part, streams, stencil);
   for (Index depth = 0; depth < part.output.size[kDepth]; ++depth) {
     Scratch plane_scratch;
     list_lines(part, depth, plane_scratch, stencil);
-    call.kernel(stencil);
+    (call.is_gradient ? kernels.add_gradient : kernels.correlate)(stencil);
   }
 }
 

@@ -12,6 +12,10 @@ namespace fastconv {
 Spread spread_of(const Schedule& schedule, const Correlation& part);
 Index stencil_vectors(const Schedule& schedule, const Correlation& part);
 
+inline const StencilTypeKernels& stencil_kernels(const Context& context) {
+  return context.table.stencil->by_type[static_cast<int>(context.type)];
+}
+
 inline bool is_tuned(const Context& context) {
   return has_tuned_stencil(context.type == DataType::kFloat32, context.bytes(context.lanes()),
                            context.has_many_registers());
@@ -44,9 +48,15 @@ Index next_stencil_tile(const Context& context, Index left);
 // Only the last two tiles of a line can have fewer than four positions.
 constexpr Index most_stencil_tiles(Index width) { return (width + 5) / 4; }
 
+// Where pixels lie a power of two apart, a load waits for each recent store whose address has the
+// same low bits. If the output lies just ahead of the input in those, the channels are taken last
+// to first. That is how two arrays from one allocator often lie, and it gained 1.5x there on a
+// Zen 3.
+bool walks_backwards(const Context& context, const Correlation& part);
+
 // Runs a kernel over a plain part whose tensors all have layouts that the kernel takes.
 struct StencilCall {
-  void (*kernel)(const Stencil&);
+  bool is_gradient;
   Epilogue epilogue{};
   Index bias_group_stride = 0;
 };
