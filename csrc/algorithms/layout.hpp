@@ -54,6 +54,14 @@ inline Layout lay_out(DataType type, const Extents& size, const AxisOrder& order
   return layout;
 }
 
+// One group of a tensor with its lanes cut into panels, which take the place of the groups.
+inline Tensor in_panels(Tensor tensor, Axis lanes, Index width) {
+  tensor.size[kGroup] = tensor.size[lanes] / width;
+  tensor.stride[kGroup] = tensor.stride[lanes] * width;
+  tensor.size[lanes] = width;
+  return tensor;
+}
+
 // The offsets of all points of a grid, the last of the axes varying fastest.
 // offset(axis, index) gives one axis's share.
 template <typename Offset>

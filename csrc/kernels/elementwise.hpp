@@ -9,11 +9,18 @@ namespace {
 // Whole vectors first, then ever narrower ones.
 template <bool Subtract, typename T, int Lanes = kLanes<T>>
 FASTCONV_INLINE void add_run(T* destination, const T* source, Index count) {
-  for (; count >= Lanes; count -= Lanes, destination += Lanes, source += Lanes) {
-    const Vector<T, Lanes> held = load<T, Lanes>(destination);
-    const Vector<T, Lanes> term = load<T, Lanes>(source);
-    store<T, Lanes>(destination, Subtract ? held - term : held + term);
+  const auto add = [&](int offset) {
+    const Vector<T, Lanes> held = load<T, Lanes>(destination + offset);
+    const Vector<T, Lanes> term = load<T, Lanes>(source + offset);
+    store<T, Lanes>(destination + offset, Subtract ? held - term : held + term);
+  };
+  if constexpr (Lanes == kLanes<T>) {
+    for (; count >= 4 * Lanes; count -= 4 * Lanes, destination += 4 * Lanes, source += 4 * Lanes) {
+      FASTCONV_UNROLL
+      for (int index = 0; index < 4; ++index) add(index * Lanes);
+    }
   }
+  for (; count >= Lanes; count -= Lanes, destination += Lanes, source += Lanes) add(0);
   if constexpr (Lanes > 1) {
     if (count > 0) add_run<Subtract, T, Lanes / 2>(destination, source, count);
   }

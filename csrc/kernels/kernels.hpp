@@ -67,6 +67,9 @@ struct Gemm {
   Index c_ahead;
   // How much of each row of a to fetch a band ahead, when a comes straight from memory.
   Index a_ahead;
+  // If not 0, b is cut into panels as wide as a register tile, which lie so far apart. Each is read
+  // from front to back, as the hardware prefetcher likes. The columns are then whole panels.
+  Index b_panel_stride;
   // The product works through these, and leaves the rest for the next one.
   mutable Fetches fetches;
 };

@@ -158,7 +158,11 @@ void multiply_tiles(const Gemm& gemm, const TileBand& band) {
   const Index b_step = gemm.b_step;
   Vector<T> totals[Rows * Vectors];
 
-  for (Index column = band.first; column < band.end; column += Vectors * kLanes<T>) {
+  const Index panel_stride = gemm.b_panel_stride != 0 ? gemm.b_panel_stride : Vectors * kLanes<T>;
+  const T* panel = static_cast<const T*>(gemm.b) + band.first;
+
+  for (Index column = band.first; column < band.end;
+       column += Vectors * kLanes<T>, panel += panel_stride) {
     Vector<T> sums[Rows][Vectors];
     FASTCONV_UNROLL
     for (int index = 0; index < Rows * Vectors; ++index) {
@@ -166,7 +170,7 @@ void multiply_tiles(const Gemm& gemm, const TileBand& band) {
     }
     EarlierChains<T, Rows, Vectors> chains(totals);
     for (Index segment = 0; segment < gemm.segments; ++segment) {
-      const T* b = static_cast<const T*>(gemm.b) + gemm.b_segments[segment] + column;
+      const T* b = panel + gemm.b_segments[segment];
       Index k = gemm.a_segments[segment];
       for (Index left = gemm.depth; left > 0;) {
         Index remaining = chains.take(left, sums);
@@ -280,6 +284,7 @@ template <typename T>
 void gemm(const Gemm& gemm) {
   assert(gemm.rows > 0 && gemm.columns > 0 && gemm.segments >= 0 && gemm.depth >= 0);
   assert(gemm.a_ahead == 0 || gemm.segments > 0);
+  assert(gemm.b_panel_stride == 0 || gemm.columns % (kTileVectors * kLanes<T>) == 0);
   const bool ragged = gemm.columns % kLanes<T> != 0;
   const Index vectors = (gemm.columns + kLanes<T> - 1) / kLanes<T>;
   Index last = vectors % kTileVectors;

@@ -149,6 +149,14 @@ bool spans_too_many_pixels(const Correlation& correlation, const Extents& chunk)
   return pixels > kMostPixels;
 }
 
+// Where the channels allow, each group of the filter is packed in panels: tap by tap, and within a
+// tap a register tile's width of channels at a time. Returns the distance between panels, or else
+// 0.
+Index panel_stride(const Context& context, const Extents& filter) {
+  const Index width = context.kernels().tile_columns;
+  return filter[kFilterOutput] % width == 0 ? filter[kChannel] * width : 0;
+}
+
 class Col2im final : public Method {
  public:
   constexpr Col2im()
@@ -196,6 +204,20 @@ class Col2im final : public Method {
   Layout filter_layout(const Context& context, const Extents& size) const override {
     return lay_out(context.type, size, {kGroup, kChannel, kDepth, kHeight, kWidth, kFilterOutput},
                    {.multiple = context.lanes(), .row_axes = 4, .skewed_axes = 4});
+  }
+
+  // Panels take no more room than rows, and leave the groups where they are.
+  void pack(const Context& context, const Correlation& part, std::byte* packed) const override {
+    const Extents& size = part.filter.size;
+    if (panel_stride(context, size) == 0) return Method::pack(context, part, packed);
+    const Index group_bytes = context.bytes(filter_layout(context, size).tensor.stride[kGroup]);
+    for (Index group = 0; group < size[kGroup]; ++group) {
+      const Tensor source = in_panels(part.filter.slice(kGroup, {group, 1}), kFilterOutput,
+                                      context.kernels().tile_columns);
+      const Layout panels = lay_out(context.type, source.size,
+                                    {kDepth, kHeight, kWidth, kGroup, kChannel, kFilterOutput});
+      copy(context.table, panels.at(packed + group * group_bytes), source);
+    }
   }
 
   bool accepts(const Context&, const Tensor& output) const override {
@@ -257,11 +279,11 @@ class Col2im final : public Method {
     Work work;
     WindowCopy(pixels, WindowFormat::kInterleaved)
         .count(context, work, reads_in_place(context, part.input));
-    work.add_copy(context, part.output, zeros(context.type, part.output.size));
     work.add_table(4 * static_cast<double>(pixels.pixels() + 2));
     work.add_scratch(static_cast<double>(part.pixels() * groups) * sizeof(Index) +
                      16 * kCacheLineBytes);
     work.add_scratch(static_cast<double>(tile * (context.bytes(columns) + 2 * kCacheLineBytes)));
+    work.add_copy(context, part.output, zeros(context.type, part.output.size));
     work.add_products(context, {tile, columns, part.filter.size[kChannel], 1},
                       visits / static_cast<double>(tile));
     constexpr double kMovesPerPixel = 18;
@@ -279,6 +301,11 @@ class Col2im final : public Method {
   }
 
  private:
+  static void describe_filter(const Context& context, const Tensor& rows, Gemm& gemm) {
+    gemm.b_panel_stride = panel_stride(context, rows.size);
+    gemm.b_step = gemm.b_panel_stride == 0 ? rows.stride[kChannel] : context.kernels().tile_columns;
+  }
+
   static Tensor readable(const Context& context, const Correlation& pixels, Scratch& scratch) {
     if (reads_in_place(context, pixels.input)) return pixels.input;
     return WindowCopy(pixels, WindowFormat::kInterleaved).make(context.table, scratch).first_tap;
@@ -307,7 +334,7 @@ class Col2im final : public Method {
       const auto block = step.filter[index];
       const Tensor packed = filter_layout(context, block.size).tensor;
       gemm.columns = block.outputs.count;
-      gemm.b_step = packed.stride[kChannel];
+      describe_filter(context, packed, gemm);
       for (Index number = 0; number < block.size[kGroup] * part.taps(); ++number) {
         Index group = number;
         Index weight = 0;
@@ -318,6 +345,7 @@ class Col2im final : public Method {
           place += tap * output.stride[axis];
         }
         gemm.a = input.address(group * input.stride[kGroup]);
+        if (gemm.b_panel_stride != 0) weight *= gemm.depth;
         gemm.b = block.data + context.bytes(weight + group * packed.stride[kGroup]);
         gemm.c = output.address(place + group * output.stride[kGroup]);
         gemm.epilogue = step.epilogue_at(group, block.outputs.first);
@@ -342,12 +370,13 @@ class Col2im final : public Method {
       const auto block = filter[index];
       const Tensor packed = filter_layout(context, block.size).tensor;
       gemm.columns = round_up(part.taps() * block.outputs.count, context.lanes());
-      gemm.b_step = packed.stride[kChannel];
+      describe_filter(context, packed, gemm);
+      const Index pitch = packed.stride[kChannel];
       const Index tile = std::min(tile_pixels(context, gemm.columns), pixels.pixels());
       Scratch tile_memory;
-      std::byte* columns = tile_memory.bytes(context.bytes(tile * gemm.b_step));
+      std::byte* columns = tile_memory.bytes(context.bytes(tile * pitch));
       gemm.c = columns;
-      gemm.c_rows = evenly_spaced(tile_memory, tile, gemm.b_step);
+      gemm.c_rows = evenly_spaced(tile_memory, tile, pitch);
       const Index tiles = ceil_divide(pixels.pixels(), tile);
 
       for (Index group = 0; group < block.size[kGroup]; ++group) {
