@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "algorithms/chunks.hpp"
 #include "algorithms/window.hpp"
 
 namespace fastconv {
@@ -37,6 +38,19 @@ bool reads_gradient_in_place(const Context& context, const Tensor& gradient) {
   return is_spread(context, gradient) && gradient.size[kChannel] % context.lanes() == 0;
 }
 
+// A gradient that must be copied anyway is cut into panels. That copy is slower, so it needs enough
+// rows of the product to pay: on a Zen 3, 27 rows lost 8% and 256 gained 7%.
+bool takes_panels(const Context& context, const Correlation& part) {
+  constexpr Index kLeastRows = 96;
+  const Extents& size = part.filter.size;
+  return size[kGroup] == 1 && size[kFilterOutput] % context.kernels().tile_columns == 0 &&
+         product(size, kReductionAxes) >= kLeastRows;
+}
+
+Layout panel_layout(const Context& context, const Tensor& panels) {
+  return lay_out(context.type, panels.size, {kGroup, kBatch, kDepth, kHeight, kWidth, kChannel}, {.skewed_axes = 5});
+}
+
 class GemmGradient final : public GradientMethod {
  public:
   Extents granule(const Context& context) const override { return channel_tile_granule(context); }
@@ -51,14 +65,17 @@ class GemmGradient final : public GradientMethod {
                                     reads_input_in_place(context, part), scratch);
     Tensor input = window.first_tap;
     Tensor gradient = part.output;
+    Gemm gemm{};
     if (!reads_gradient_in_place(context, gradient)) {
-      gradient = whole_vector_image(context, part.output.size).in(scratch);
-      copy(context.table, gradient, part.output);
+      const bool panels = takes_panels(context, part);
+      const Tensor source = panels ? in_panels(gradient, kChannel, context.kernels().tile_columns) : gradient;
+      gradient = (panels ? panel_layout(context, source) : whole_vector_image(context, source.size)).in(scratch);
+      copy(context.table, gradient, source);
+      if (panels) gemm.b_panel_stride = gradient.stride[kGroup];
     }
     const Tensor& sums = part.filter;
 
     // A segment is a row of pixels, or several where they follow each other.
-    Gemm gemm{};
     gemm.depth = 1;
     gemm.a_step = input.stride[kWidth];
     gemm.b_step = gradient.stride[kWidth];
@@ -104,13 +121,18 @@ class GemmGradient final : public GradientMethod {
     if (!reads_gradient_in_place(context, part.output)) {
       work.add_copy(context, gradient.tensor, part.output);
     }
-    work.add_scratch(static_cast<double>(gradient.bytes()));
+    // Each panel may be skewed by a cache line.
+    work.add_scratch(static_cast<double>(gradient.bytes() + size[kFilterOutput] / context.kernels().tile_columns * kCacheLineBytes));
     work.hot_bytes += static_cast<double>(gradient.bytes());
     work.add_table(2 * static_cast<double>(rows));
     work.add_table(2 * static_cast<double>(part.pixels() / part.output.size[kWidth]));
     const Index columns = round_up(size[kFilterOutput], context.lanes());
     work.add_products(context, {rows, columns, depth, part.pixels() / depth},
                       static_cast<double>(size[kGroup]));
+    // With channels last, a tile reads a cache line of each operand for each pixel. More pixels than
+    // this overflow L1, which cost 7% on a Zen 3.
+    constexpr Index kMostPixels = 128;
+    if (!is_planar(part.input) && size[kChannel] >= kChannelRun && part.pixels() > kMostPixels) work.multiplies *= 1.07;
     work.moves += 2 * static_cast<double>(size[kGroup] * rows * columns / context.lanes());
     return work;
   }
