@@ -55,6 +55,7 @@ struct Scenario {
   bool is_filter_gradient;
   bool filter_is_packed;
   Machine machine;
+  bool must_stay_local = false;  // See Method::can_stay_local().
 
   Scenario(const Problem& problem, const Machine& target)
       : correlation(problem.correlation()),

@@ -70,6 +70,7 @@ std::vector<Index> FilterSlots::key() const {
                             correlation_.transposed ? 1 : 0,
                             schedule.block[kGroup],
                             schedule.filter_block,
+                            schedule.has_local_tiles ? 1 : 0,
                             components_,
                             slot_bytes_};
   for (const Axis axis : kPlanar) {

@@ -93,6 +93,8 @@ class Method {
 
   // Why the method cannot compute a scenario, if it cannot, as words that follow a colon.
   virtual std::optional<std::string> objection(const Scenario&) const { return std::nullopt; }
+  // Whether it can keep every input from swaying, even by rounding, a result that does not read it.
+  virtual bool can_stay_local(const Scenario&) const { return traits.is_plain_sum; }
   // False where it cannot beat other methods, which saves pricing it if there is a choice.
   virtual bool is_candidate(const Scenario&) const { return true; }
 

@@ -28,10 +28,11 @@ struct Schedule {
   // The input channels and taps that a method is handed at a time. In a filter gradient they are
   // not summed over, and a task owns one chunk of the filter for its block of output channels.
   Extents chunk = kOnes;
-  Extents tile = kOnes;       // The outputs that a transform yields together.
-  Extents transform = kOnes;  // The points of that transform, where the tile does not tell them.
-  Extents lattice = kOnes;    // A block takes every n-th output, which undoes a dilation.
-  Index splits = 1;           // How many partial sums over the pixels a filter gradient has.
+  Extents tile = kOnes;          // The outputs that a transform yields together.
+  Extents transform = kOnes;     // The points of that transform.
+  bool has_local_tiles = false;  // Each result of a tile is made from its own window alone.
+  Extents lattice = kOnes;       // A block takes every n-th output, which undoes a dilation.
+  Index splits = 1;              // How many partial sums over the pixels a filter gradient has.
 
   // The outputs of one task. A filter gradient sums over them, one block of pixels at a time, so
   // only its bits depend on this, and only on the pixel axes.

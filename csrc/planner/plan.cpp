@@ -40,17 +40,23 @@ std::optional<std::string> objection(const Scenario& scenario, const Method& met
   return std::nullopt;
 }
 
-// "auto" promises the plain sum to float64 and to narrow layers. It also promises that along a lone
-// axis no input sways a result that does not read it, as causal models need.
-bool auto_may_choose(const Scenario& scenario, const Choice& choice, const Method& method) {
+// "auto" promises that along a lone axis no input sways a result that does not read it, as causal
+// models need.
+bool must_stay_local(const Scenario& scenario, const Choice& choice) {
   const Correlation& correlation = scenario.correlation;
   const auto is_long = [&](Axis axis) {
     return std::min(correlation.input.size[axis], correlation.output.size[axis]) > 1;
   };
+  return choice.algorithm == kAutoAlgorithm && !scenario.is_filter_gradient &&
+         std::ranges::count_if(kSpatialAxes, is_long) <= 1;
+}
+
+// It also promises the plain sum to float64 and to narrow layers.
+bool auto_may_choose(const Scenario& scenario, const Choice& choice, const Method& method) {
   return method.traits.is_plain_sum ||
          (scenario.accumulator() == DataType::kFloat32 && !scenario.is_complex() &&
-          !choice.keeps_plain_sum && correlation.fewer_channels() >= kLeastLayerChannels &&
-          (scenario.is_filter_gradient || std::ranges::count_if(kSpatialAxes, is_long) > 1));
+          !choice.keeps_plain_sum && scenario.correlation.fewer_channels() >= kLeastLayerChannels &&
+          (!scenario.must_stay_local || method.can_stay_local(scenario)));
 }
 
 // The methods that may be taken, algorithm by algorithm.
@@ -243,7 +249,8 @@ bool applies(const Problem& problem, const Machine& machine, const Choice& choic
 }
 
 Plan make_plan(const Problem& problem, const Machine& machine, const Choice& choice) {
-  const Scenario scenario(problem, machine);
+  Scenario scenario(problem, machine);
+  scenario.must_stay_local = must_stay_local(scenario, choice);
   const std::vector<Methods> algorithms = candidates(scenario, choice);
   if (has_no_terms(problem)) {
     // The plan outlives the choice, so it takes its name from the registry.

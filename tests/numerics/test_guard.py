@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import fastconv
+from fastconv import _fastconv
 from support import reference
 from support.checks import assert_equal
 from support.layers import FORMATS, Layer, normal
@@ -184,6 +185,47 @@ def test_along_a_lone_axis_no_input_sways_a_result_that_does_not_read_it(name, t
     getattr(arrays, PASSES[name].operands[0]).reshape(2, 64, -1)[..., 503:] += 1
     unread = 503 - (taps - 1) * (name == "forward")
     assert_equal(run(layer, name, arrays).reshape(2, 64, -1)[..., :unread], before[..., :unread])
+
+
+# Whole and short pieces on four and on six points, lattices, and the phases of a stride.
+SIGNALS = [
+    *(Layer((61,), taps, 16, 19, padding="causal") for taps in (3, 4, 5, 7, 8, 9, 11, 14)),
+    Layer((90,), 7, 32, 16, dilation=3),
+    Layer((60,), 3, 80, 70, padding_value=-1e4),
+    Layer((60,), 9, 16, 16, padding_mode="reflect"),
+    Layer((3, 50), (3, 5), 16, 16, padding="valid"),
+    Layer((120,), 11, 16, 16, stride=2),
+]
+
+
+def local_tiles(layer, name, arrays, data_format):
+    """The result of "auto" where only multiplications count, and whether Winograd gave it."""
+    prices = [1e4, 1, 1, *[1e-3] * (len(_fastconv.prices()) - 3)]
+    with tuned(prices=_fastconv.Prices(prices)):
+        is_winograd = plan(bind(layer, name, arrays, data_format)).algorithm == "winograd"
+        return run(layer, name, arrays, data_format), is_winograd
+
+
+@pytest.mark.parametrize("layer", SIGNALS, ids=lambda layer: f"{layer.size}-{layer.kernel}")
+def test_local_tiles_keep_the_bound_and_are_swayed_by_no_other_input(layer, isa):
+    taken = 0
+    for name, data_format in itertools.product(IMAGE_PASSES, FORMATS):
+        role = PASSES[name].operands[0]
+        arrays = normal(layer)
+        shape = getattr(arrays, role).shape
+        before, is_winograd = local_tiles(layer, name, arrays, data_format)
+        taken += is_winograd
+        for position, value in itertools.product(range(20, 26), (1e9, np.nan)):
+            changed = np.zeros(shape, np.float32)
+            changed[..., position] = 1
+            unread = window_peaks(replace(layer, padding_value=0), name, changed) == 0
+            data = np.where(changed, np.float32(value), getattr(arrays, role))
+            after, _ = local_tiles(layer, name, arrays._replace(**{role: data}), data_format)
+            assert_equal(after[unread], before[unread], f"{name} {position} {value}")
+        for kind in KINDS:
+            data = arrays._replace(**{role: awkward(kind, shape)})
+            assert_within_bound(layer, name, data, local_tiles(layer, name, data, data_format)[0])
+    assert taken >= 2
 
 
 @pytest.mark.parametrize("huge", [1e9, -3e38])

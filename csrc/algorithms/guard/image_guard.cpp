@@ -42,6 +42,8 @@ ImageGuard::ImageGuard(Team& team, const Context& context, const Correlation& wh
   const MethodTraits& traits = context.method().traits;
   if (!traits.is_plain_sum && whole.fewer_channels() >= traits.least_judged_channels) {
     ratio_ = allowed_ratio(context, whole.filter);
+    // In a local tile each result is rounded at its own peak, so all are sound or none.
+    if (context.schedule.has_local_tiles && *ratio_ >= 1) ratio_.reset();
   }
 }
 

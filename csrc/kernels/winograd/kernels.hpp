@@ -6,6 +6,9 @@
 namespace fastconv {
 
 constexpr int kWinogradPoints = 6;
+// Two outputs and three taps need only so many points. The kernels take these along the columns of
+// an image's tile that has one row.
+constexpr int kFewWinogradPoints = 4;
 // The output transform doubles the error of a chain, so Winograd's chains are half as long.
 constexpr Index kWinogradChain = kLongestChain / 2;
 // Marks a row or column of a tile that lies outside the tensor. See Transform::outside.
@@ -23,6 +26,7 @@ struct Transform {
   // The spatial size per axis. A size of 1 leaves the axis alone, with one point in place of six.
   int rows;
   int columns;
+  bool has_few_points;
   Index lines;
   Index width;
   void* tile;
@@ -49,6 +53,7 @@ struct Transform {
 struct AxisEvaluation {
   int taps;
   int present;
+  bool has_few_points;
   bool skips_ends;  // The points 0 and infinity are just the first and the last tap.
   Index lines;
   Index width;

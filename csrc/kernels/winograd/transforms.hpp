@@ -7,6 +7,7 @@
 //   Input     x -> X
 //   Evaluate  coefficients -> values: the filter, or the output's gradient
 //   Combine   the transpose of Evaluate: gives the output, or the filter's gradient
+// For two outputs and three taps, the four points 0, +-1 and infinity serve in the same way.
 #pragma once
 
 #include "kernels/epilogue.hpp"
@@ -25,7 +26,7 @@ namespace {
 constexpr double kNearPoint = 0.70710678118654752440;
 constexpr double kFarPoint = 1.41421356237309504880;
 
-constexpr int points_for(int size) { return size == 1 ? 1 : kWinogradPoints; }
+constexpr int points_for(int size, int points = kWinogradPoints) { return size == 1 ? 1 : points; }
 
 template <typename T>
 FASTCONV_INLINE Vector<T> scale_add(double factor, Vector<T> value, Vector<T> addend) {
@@ -49,6 +50,13 @@ struct Input {
     at_both_signs<T>(kFarPoint, scale_add<T>(-0.5, x[2], x[4]), scale_add<T>(-0.5, x[1], x[3]),
                      points + 3);
   }
+
+  static FASTCONV_INLINE void apply_to_few(const Vector<T>* x, Vector<T>* points) {
+    points[0] = x[0] - x[2];
+    points[1] = x[2] + x[1];
+    points[2] = x[2] - x[1];
+    points[3] = x[3] - x[1];
+  }
 };
 
 template <typename T, int Size>
@@ -70,6 +78,14 @@ struct Evaluate {
     at_both_signs<T>(kFarPoint, part<0>(2, coefficients), part<1>(2, coefficients), points + 3);
     points[5] = coefficients[Size - 1];
   }
+
+  static FASTCONV_INLINE void apply_to_few(const Vector<T>* coefficients, Vector<T>* points) {
+    const Vector<T> even = coefficients[0] + coefficients[2];
+    points[0] = coefficients[0];
+    points[1] = even + coefficients[1];
+    points[2] = even - coefficients[1];
+    points[3] = coefficients[2];
+  }
 };
 
 template <typename T, int Size>
@@ -90,12 +106,19 @@ struct Combine {
       results[index] = scale_add<T>(near_power, near[index % 2], rest);
     }
   }
+
+  static FASTCONV_INLINE void apply_to_few(const Vector<T>* points, Vector<T>* results) {
+    results[0] = scale_add<T>(0.5, points[1] + points[2], points[0]);
+    results[1] = scale_add<T>(0.5, points[1] - points[2], points[3]);
+  }
 };
 
-template <template <typename, int> class Rule, typename T, int Size>
+template <template <typename, int> class Rule, typename T, int Size, int Points = kWinogradPoints>
 FASTCONV_INLINE void apply_rule(const Vector<T>* source, Vector<T>* result) {
   if constexpr (Size == 1) {
     result[0] = source[0];
+  } else if constexpr (Points == kFewWinogradPoints) {
+    Rule<T, Size>::apply_to_few(source, result);
   } else {
     Rule<T, Size>::apply(source, result);
   }
@@ -133,10 +156,11 @@ class TileAddresses {
 };
 
 // Applies a rule down the columns of a tile and then along its rows.
-template <template <typename, int> class Rule, typename T, int Rows, int Columns>
+template <template <typename, int> class Rule, typename T, int Rows, int Columns,
+          int Points = kWinogradPoints>
 void to_points(const Transform& transform) {
   constexpr int kPointRows = points_for(Rows);
-  constexpr int kPointColumns = points_for(Columns);
+  constexpr int kPointColumns = points_for(Columns, Points);
   const Index stride = transform.point_stride;
   const Index width = transform.width;
   assert(width % kLanes<T> == 0);
@@ -166,7 +190,7 @@ void to_points(const Transform& transform) {
       FASTCONV_UNROLL
       for (int row = 0; row < kPointRows; ++row) {
         Vector<T> result[kPointColumns];
-        apply_rule<Rule, T, Columns>(halfway[row], result);
+        apply_rule<Rule, T, Columns, Points>(halfway[row], result);
         FASTCONV_UNROLL
         for (const Vector<T>& value : result) {
           store(point, value);
@@ -177,28 +201,28 @@ void to_points(const Transform& transform) {
   }
 }
 
-template <typename T, int Taps, bool SkipsEnds>
+template <typename T, int Taps, bool SkipsEnds, int Points = kWinogradPoints>
 void evaluate_axis(const AxisEvaluation& axis) {
   // A line is little work, so the fetches run several ahead. More push each other out of L1
   // where lines lie a power of two apart.
   constexpr Index kLinesAhead = 4;
-  constexpr int kStored = points_for(Taps) - (SkipsEnds ? 2 : 0);
-  const auto [taps, present, skips_ends, lines, width, filter, tap_stride, line_stride, points,
-              point_stride] = axis;
+  constexpr int kStored = points_for(Taps, Points) - (SkipsEnds ? 2 : 0);
+  const auto [taps, present, has_few_points, skips_ends, lines, width, filter, tap_stride,
+              line_stride, points, point_stride] = axis;
   assert(width % kLanes<T> == 0);
   const T* line = static_cast<const T*>(filter);
   T* point = static_cast<T*>(points);
   for (Index left = lines; left > 0; --left, line += line_stride) {
     for (const T* tap = line; tap != line + width; tap += kLanes<T>, point += kLanes<T>) {
       Vector<T> source[Taps] = {};
-      Vector<T> result[points_for(Taps)];
+      Vector<T> result[points_for(Taps, Points)];
       FASTCONV_UNROLL
       for (int index = 0; index < Taps; ++index) {
         if (!SkipsEnds && index >= present) break;
         source[index] = in_register(load(tap + index * tap_stride));
         if (!SkipsEnds) __builtin_prefetch(tap + index * tap_stride + kLinesAhead * line_stride);
       }
-      apply_rule<Evaluate, T, Taps>(source, result);
+      apply_rule<Evaluate, T, Taps, Points>(source, result);
       FASTCONV_UNROLL
       for (int index = 0; index < kStored; ++index) {
         store(point + index * point_stride, result[index + (SkipsEnds ? 1 : 0)]);
@@ -248,10 +272,10 @@ FASTCONV_INLINE Vector<T> noise_floor(const T* points, Index stride) {
   return larger<T>(larger<T>(largest[0], largest[1]), largest[2]) * kNoise;
 }
 
-template <typename T, int Rows, int Columns>
+template <typename T, int Rows, int Columns, int Points = kWinogradPoints>
 bool from_points(const Transform& transform) {
   constexpr int kPointRows = points_for(Rows);
-  constexpr int kPointColumns = points_for(Columns);
+  constexpr int kPointColumns = points_for(Columns, Points);
   const Index stride = transform.point_stride;
   const Index width = transform.width;
   assert(width % kLanes<T> == 0);
@@ -282,7 +306,7 @@ bool from_points(const Transform& transform) {
       FASTCONV_UNROLL_IF_ROOMY
       for (int row = 0; row < Rows; ++row) {
         Vector<T> result[Columns];
-        apply_rule<Combine, T, Columns>(halfway[row], result);
+        apply_rule<Combine, T, Columns, Points>(halfway[row], result);
         if (zeroes_noise) {
           FASTCONV_UNROLL
           for (Vector<T>& value : result) value = absolute<T>(value) < floor ? Vector<T>{} : value;
@@ -310,6 +334,8 @@ FASTCONV_INLINE auto with_tile_size(const Transform& transform, const Body& body
 
 template <typename T>
 void winograd_input(const Transform& transform) {
+  if (transform.has_few_points)
+    return to_points<Input, T, 1, kFewWinogradPoints, kFewWinogradPoints>(transform);
   with_constant<0, 3>(
       (transform.rows > 1 ? 2 : 0) + (transform.columns > 1 ? 1 : 0), [&]<int Axes>() {
         to_points<Input, T, points_for(Axes / 2 + 1), points_for(Axes % 2 + 1)>(transform);
@@ -327,6 +353,10 @@ template <typename T>
 void winograd_evaluate_axis(const AxisEvaluation& axis) {
   assert(axis.taps >= 1 && axis.taps < kWinogradPoints && axis.present <= axis.taps);
   assert(!axis.skips_ends || axis.present == axis.taps);
+  if (axis.has_few_points) {
+    return axis.skips_ends ? evaluate_axis<T, 3, true, kFewWinogradPoints>(axis)
+                           : evaluate_axis<T, 3, false, kFewWinogradPoints>(axis);
+  }
   with_constant<1, kWinogradPoints - 1>(axis.taps, [&]<int Taps>() {
     if constexpr (Taps > 1) {
       if (axis.skips_ends) return evaluate_axis<T, Taps, true>(axis);
@@ -337,6 +367,7 @@ void winograd_evaluate_axis(const AxisEvaluation& axis) {
 
 template <typename T>
 bool winograd_combine(const Transform& transform) {
+  if (transform.has_few_points) return from_points<T, 1, 2, kFewWinogradPoints>(transform);
   return with_tile_size(
       transform, [&]<int Rows, int Columns>() { return from_points<T, Rows, Columns>(transform); });
 }

@@ -60,6 +60,7 @@ void FilterPoints::evaluate(Index row, const Points& result, bool skips_ends) co
   const int taps = tiling_.width().piece_taps;
   winograd_kernels(context_).evaluate_axis({.taps = taps,
                                             .present = taps,
+                                            .has_few_points = tiling_.width().has_few_points(),
                                             .skips_ends = skips_ends,
                                             .lines = 1,
                                             .width = elements_,

@@ -159,26 +159,42 @@ class StepRunner {
   Lookahead lookahead_;
 };
 
-// The tile that needs the fewest multiplications along one axis, with partial tiles counted whole.
-Index best_tile(const Correlation& plain, Axis axis, Index lattice) {
+// The multiplications along one axis of a schedule, with partial tiles counted whole.
+double cost_along(const Correlation& plain, Axis axis, const Schedule& schedule) {
+  const Index lattice = schedule.lattice[axis];
   const Index length = plain.output.size[axis] / lattice;
   const Index longer = plain.output.size[axis] % lattice;
-  Index best = 1;
+  const WinogradAxis tiling(plain, axis, schedule);
+  const Index tiles = longer * ceil_divide(length + 1, tiling.tile) +
+                      (lattice - longer) * ceil_divide(length, tiling.tile);
+  // At 64 channels, a transform to six points takes half as long as one point's products.
+  const double transforms = static_cast<double>((tiling.pieces + 1) * tiling.points()) / 12;
+  return static_cast<double>(tiles) * (static_cast<double>(tiling.products()) + transforms);
+}
+
+// The taps along the width, in the phase that has fewest.
+Index fewest_taps(const Correlation& whole) {
+  return whole.filter.size[kWidth] / (whole.transposed ? whole.sampling[kWidth].tap_period() : 1);
+}
+
+void choose_tile(const Scenario& scenario, const Correlation& plain, Axis axis,
+                 Schedule& schedule) {
   double least = std::numeric_limits<double>::infinity();
-  for (Index tile = 2; tile < kWinogradPoints; ++tile) {
-    const WinogradAxis tiling(plain, axis, tile);
-    const Index tiles =
-        longer * ceil_divide(length + 1, tile) + (lattice - longer) * ceil_divide(length, tile);
-    // At 64 channels, a transform takes half as long as one point's products.
-    const double transforms = 0.5 * static_cast<double>(tiling.pieces + 1);
-    const double cost =
-        static_cast<double>(tiles) * (static_cast<double>(tiling.products()) + transforms);
-    if (cost < least) {
+  Schedule trial = schedule;
+  const auto consider = [&](Index tile, Index points) {
+    trial.tile[axis] = tile;
+    trial.transform[axis] = points;
+    if (const double cost = cost_along(plain, axis, trial); cost < least) {
       least = cost;
-      best = tile;
+      schedule = trial;
     }
+  };
+  if (schedule.has_local_tiles) {
+    consider(2, kFewWinogradPoints);
+    if (fewest_taps(scenario.correlation) >= kWinogradPoints - 1) consider(2, kWinogradPoints);
+  } else {
+    for (Index tile = 2; tile < kWinogradPoints; ++tile) consider(tile, kWinogradPoints);
   }
-  return best;
 }
 
 class Winograd final : public Method {
@@ -198,12 +214,21 @@ class Winograd final : public Method {
            "last two spatial axes";
   }
 
+  bool can_stay_local(const Scenario& scenario) const override {
+    // So many taps are one chunk, whose last piece is the filter's.
+    constexpr Index kMostTaps = 64;
+    const Correlation& whole = scenario.correlation;
+    return (whole.transposed || whole.sampling[kWidth].tap_period() == 1) &&
+           fewest_taps(whole) >= kFewWinogradPoints - 1 && whole.filter.size[kWidth] <= kMostTaps;
+  }
+
   void order_sums(const Scenario& scenario, const Correlation& plain,
                   Schedule& schedule) const override {
+    schedule.has_local_tiles = scenario.must_stay_local;
     for (const Axis axis : {kHeight, kWidth}) {
-      if (!plain.windows_overlap(axis)) continue;
+      if (!plain.windows_overlap(axis) || (schedule.has_local_tiles && axis == kHeight)) continue;
       schedule.lattice[axis] = plain.sampling[axis].output_period();
-      schedule.tile[axis] = best_tile(plain, axis, schedule.lattice[axis]);
+      choose_tile(scenario, plain, axis, schedule);
     }
     // A task holds a chunk of channels for each piece, so these two bound its scratch memory.
     constexpr Index kMostTaps = 128;

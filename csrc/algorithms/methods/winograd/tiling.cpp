@@ -38,9 +38,16 @@ const TileOffsets* input_offsets(const Correlation& part, const Window& window, 
       const Range outputs = block_range(last + 1, tiling.tile, tile);
       auto& offsets = (table[tile * tiling.pieces + piece] = kAllOutside).at;
       const Index needed = outputs.count + taps.count - 1;
-      for (Index index = 0; index < needed; ++index) {
+      const Index first_input = outputs.first * stride + taps.first * dilation - padding;
+      // A signal has many tiles, and most of them need none of the tests below.
+      const bool is_inner = first_input >= 0 && first_input + (needed - 1) * stride < size &&
+                            outputs.first + needed - 1 <= last;
+      for (Index index = 0; is_inner && index < needed; ++index) {
+        offsets[index] = (outputs.first + index) * window.first_tap.stride[axis] + tap_offset;
+      }
+      for (Index index = 0; !is_inner && index < needed; ++index) {
         const Index output = outputs.first + index;
-        const Index input = output * stride + taps.first * dilation - padding;
+        const Index input = first_input + index * stride;
         const bool in_border = input < 0 || input >= size;
         if (in_border && border.is_constant()) continue;
         offsets[index] = output <= last
@@ -64,11 +71,13 @@ const TileOffsets* input_offsets(const Correlation& part, const Window& window, 
 
 }  // namespace
 
-WinogradAxis::WinogradAxis(const Correlation& part, Axis axis, Index wanted_tile)
+WinogradAxis::WinogradAxis(const Correlation& part, Axis axis, const Schedule& schedule)
     : taps(part.filter.size[axis]),
       period(std::min(taps, part.sampling[axis].tap_period())),
-      tile(taps > period ? static_cast<int>(wanted_tile) : 1),
-      piece_taps(tile == 1 ? 1 : kWinogradPoints + 1 - tile),
+      tile(taps > period ? static_cast<int>(schedule.tile[axis]) : 1),
+      point_count(tile == 1 ? 1 : static_cast<int>(schedule.transform[axis])),
+      piece_taps(point_count + 1 - tile),
+      is_local(schedule.has_local_tiles && tile > 1),
       tiles(ceil_divide(part.output.size[axis], tile)) {
   const Index rounds = taps / (period * piece_taps);
   const Index rest = taps % (period * piece_taps);
@@ -79,9 +88,9 @@ WinogradAxis::WinogradAxis(const Correlation& part, Axis axis, Index wanted_tile
 WinogradTiling::WinogradTiling(const Context& context, const Correlation& part)
     : context_(context),
       part_(part),
-      depth_(part, kDepth, 1),
-      height_(part, kHeight, context.schedule.tile[kHeight]),
-      width_(part, kWidth, context.schedule.tile[kWidth]) {}
+      depth_(part, kDepth, context.schedule),
+      height_(part, kHeight, context.schedule),
+      width_(part, kWidth, context.schedule) {}
 
 Box WinogradTiling::taps_of(Index piece) const {
   Box taps;
@@ -92,9 +101,11 @@ Box WinogradTiling::taps_of(Index piece) const {
 }
 
 int WinogradTiling::kind_of(Index point) const {
-  constexpr Index kInfinity = kWinogradPoints - 1;
-  return (point / width_.points() == kInfinity ? 2 : 0) +
-         (point % width_.points() == kInfinity ? 1 : 0);
+  const auto is_infinity = [](const WinogradAxis& axis, Index index) {
+    return index > 0 && index == axis.points() - 1;
+  };
+  return (is_infinity(height_, point / width_.points()) ? 2 : 0) +
+         (is_infinity(width_, point % width_.points()) ? 1 : 0);
 }
 
 // Along each axis the full pieces come first.
@@ -148,6 +159,7 @@ Transform WinogradTiling::transform_for(const Points& values, Index channels,
   Transform transform{};
   transform.rows = height_.tile;
   transform.columns = width_.tile;
+  transform.has_few_points = width_.has_few_points();
   transform.lines = 1;
   transform.width = round_up(channels, context_.lanes());
   transform.outside = scratch.bytes(context_.bytes(transform.width));

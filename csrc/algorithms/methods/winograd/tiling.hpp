@@ -5,6 +5,11 @@
 // sums of the GEMM. Strides and long filters both come down to that; dilation is undone earlier,
 // by the schedule's lattice. The point at infinity pairs the last tap with the last output, so
 // short pieces and partial tiles skip it.
+//
+// A tile of two outputs is *local*: its first input enters only the point 0 and so the first
+// output, its last only infinity and the second, and both outputs read all the others. That holds
+// for a short piece only if taps follow it, so a local tile has that piece first.
+//
 // The depth, and any axis whose pieces would be single taps, is left alone: tiles of 1, one point.
 #pragma once
 
@@ -24,20 +29,25 @@ struct WinogradAxis {
   Index taps;
   Index period;  // Between the taps of a piece.
   int tile;
+  int point_count;
   int piece_taps;
+  bool is_local;
   Index tiles;
   Index pieces;
   Index full_pieces;
 
-  WinogradAxis(const Correlation& part, Axis axis, Index wanted_tile);
+  WinogradAxis(const Correlation& part, Axis axis, const Schedule& schedule);
 
-  int points() const { return tile == 1 ? 1 : kWinogradPoints; }
+  int points() const { return point_count; }
+  bool has_few_points() const { return point_count == kFewWinogradPoints; }
   // Summed over the points: how many pieces take part.
-  Index products() const {
-    return tile == 1 ? pieces : (kWinogradPoints - 1) * pieces + full_pieces;
-  }
+  Index products() const { return tile == 1 ? pieces : (point_count - 1) * pieces + full_pieces; }
 
   Range piece(Index index) const {
+    if (is_local) {
+      const Index rest = taps % piece_taps;
+      return index < full_pieces ? Range{rest + index * piece_taps, piece_taps} : Range{0, rest};
+    }
     const Index first = index % period + index / period * period * piece_taps;
     return clip({first, piece_taps, period}, taps);
   }
