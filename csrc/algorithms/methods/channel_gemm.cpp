@@ -189,6 +189,10 @@ class IndirectGemm final : public Method {
                       {ceil_divide(part.pixels(), regions), size[kFilterOutput],
                        size[kChannel] * joined, part.taps() / joined},
                       share * static_cast<double>(size[kGroup] * regions));
+    if (context.type == DataType::kFloat32 && product(size, kReductionAxes) <= kFewTerms &&
+        size[kFilterOutput] % context.kernels().tile_columns == 0) {
+      work.tiles /= 2;
+    }
     return work;
   }
 
@@ -246,7 +250,7 @@ class IndirectGemm final : public Method {
       // The kernel prefetches the next rows of an input that is read in place. Rows longer than
       // this are left to the hardware prefetcher.
       constexpr Index kLongestFetch = 256;
-      if (input.memory == step.part.input.memory) {
+      if (input.memory == step.part.input.memory && outputs.first == 0) {
         gemm.a_ahead = std::min(gemm.depth, kLongestFetch);
       }
     }

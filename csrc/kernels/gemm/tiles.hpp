@@ -252,7 +252,7 @@ class RaggedEdge {
 };
 
 template <typename T>
-void fetch_rows(const Gemm& gemm, Index first, Index end) {
+FASTCONV_INLINE void fetch_rows(const Gemm& gemm, Index first, Index end) {
   const T* a = static_cast<const T*>(gemm.a) + gemm.a_segments[gemm.segments - 1];
   for (Index row = first; row < smaller(end, gemm.rows); ++row) {
     for (Index k = 0; k < gemm.a_ahead; k += kCacheLineBytes / sizeof(T)) {
@@ -261,16 +261,53 @@ void fetch_rows(const Gemm& gemm, Index first, Index end) {
   }
 }
 
+// The first rows of a product of few terms, in the columns before `end`, as whole tiles.
+template <typename T, bool OneSegment>
+void multiply_few_terms(const Gemm& arguments, Index rows, Index end) {
+  // The copy tells the compiler that no store changes it.
+  const Gemm gemm = arguments;
+  constexpr Index kColumns = kTileVectors * kLanes<T>;
+  const Index panel_stride = gemm.b_panel_stride != 0 ? gemm.b_panel_stride : kColumns;
+  for (Index row = 0; row < rows; row += kTileRows) {
+    const T* a[kTileRows];
+    FASTCONV_UNROLL
+    for (int i = 0; i < kTileRows; ++i) a[i] = static_cast<const T*>(gemm.a) + gemm.a_rows[row + i];
+    if (gemm.a_ahead != 0) fetch_rows<T>(arguments, row + kTileRows, row + 2 * kTileRows);
+    const T* panel = static_cast<const T*>(gemm.b);
+    for (Index column = 0; column < end; column += kColumns, panel += panel_stride) {
+      Vector<T> sums[kTileRows][kTileVectors];
+      FASTCONV_UNROLL
+      for (int index = 0; index < kTileRows * kTileVectors; ++index) {
+        sums[index / kTileVectors][index % kTileVectors] = Vector<T>{};
+      }
+      for (Index segment = 0; segment < (OneSegment ? 1 : gemm.segments); ++segment) {
+        const T* b = panel + gemm.b_segments[segment];
+        Index k = gemm.a_segments[segment];
+        Index remaining = gemm.depth;
+        for (; remaining >= 4; remaining -= 4) {
+          FASTCONV_UNROLL
+          for (int index = 0; index < 4; ++index) add_term(sums, a, k, b, gemm.a_step, gemm.b_step);
+        }
+        for (; remaining > 0; --remaining) add_term(sums, a, k, b, gemm.a_step, gemm.b_step);
+      }
+      finish_tile<T, kTileRows, kTileVectors>(gemm, row, column, sums);
+    }
+  }
+}
+
 // Cuts the rows into bands of nearly equal height, since a last band of one or two rows would wait
 // on the latency of its multiplications.
 template <typename T, typename Multiply>
-FASTCONV_INLINE void for_each_band(const Gemm& gemm, Index vectors, const Multiply& multiply) {
-  const Index bands = (gemm.rows + rows_for(vectors) - 1) / rows_for(vectors);
-  const Index height = gemm.rows / bands;
-  const Index taller = gemm.rows - height * bands;
+FASTCONV_INLINE void for_each_band(const Gemm& gemm, Index first_row, Index vectors,
+                                   const Multiply& multiply) {
+  const Index rows = gemm.rows - first_row;
+  if (rows == 0) return;
+  const Index bands = (rows + rows_for(vectors) - 1) / rows_for(vectors);
+  const Index height = rows / bands;
+  const Index taller = rows - height * bands;
   const TileKernel kernels[] = {tile_kernel<T>(height, vectors),
                                 tile_kernel<T>(taller > 0 ? height + 1 : height, vectors)};
-  for (Index band = 0, row = 0; band < bands; ++band) {
+  for (Index band = 0, row = first_row; band < bands; ++band) {
     const Index extra = band < taller ? 1 : 0;
     if (gemm.a_ahead != 0) fetch_rows<T>(gemm, row + height, row + 2 * height + 1);
     multiply(kernels[extra], row, height + extra);
@@ -294,16 +331,27 @@ void gemm(const Gemm& gemm) {
   const Index edge = (vectors - last) * kLanes<T>;
 
   if (edge > 0) {
-    for_each_band<T>(gemm, kTileVectors,
+    Index done = 0;
+    // NEON's own steps are in the general tile.
+    if constexpr (__is_same(T, float) && !kIsNeon) {
+      if (gemm.segments * gemm.depth <= kFewTerms && gemm.rows >= 3 * kTileRows &&
+          gemm.fetches.next == gemm.fetches.end) {
+        // The rows that are left over share two bands with the last whole one.
+        done = gemm.rows % kTileRows == 0 ? gemm.rows : (gemm.rows / kTileRows - 1) * kTileRows;
+        gemm.segments == 1 ? multiply_few_terms<T, true>(gemm, done, edge)
+                           : multiply_few_terms<T, false>(gemm, done, edge);
+      }
+    }
+    for_each_band<T>(gemm, done, kTileVectors,
                      [&](TileKernel kernel, Index row, Index) { kernel(gemm, {row, 0, edge}); });
   }
   if (ragged) {
     RaggedEdge<T> buffered(gemm, edge);
-    for_each_band<T>(gemm, last, [&](TileKernel kernel, Index row, Index rows) {
+    for_each_band<T>(gemm, 0, last, [&](TileKernel kernel, Index row, Index rows) {
       buffered.multiply(kernel, row, rows);
     });
   } else if (last > 0) {
-    for_each_band<T>(gemm, last, [&](TileKernel kernel, Index row, Index) {
+    for_each_band<T>(gemm, 0, last, [&](TileKernel kernel, Index row, Index) {
       kernel(gemm, {row, edge, gemm.columns});
     });
   }
