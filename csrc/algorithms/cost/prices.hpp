@@ -55,11 +55,11 @@ inline constexpr Prices kAvx512Prices = {  // Zen 5
   .task = 1060, .parallel_section = 7630, .lost_share_of_task = 0.0334, .usable_cache = 0.379,
   .slowdown_per_doubling = 0.0458};
 inline constexpr Prices kAvx2Prices = {  // Zen 3
-  .multiply = 0.578, .unaligned_load = 2.1, .latency = 9.57, .move = 1.72, .tile = 16.5,
-  .call = 263, .copied_element = {0.338, 0.66, 1.91}, .streamed_byte = 0.0421, .burst = 8.86,
-  .shared_byte = 0.16, .cold_byte = 0.125, .fetched_byte = 0.0161, .unpacked_byte = 0.0144,
-  .task = 958, .parallel_section = 14300, .lost_share_of_task = 0.0625, .usable_cache = 0.516,
-  .slowdown_per_doubling = 0.0395};
+  .multiply = 0.517, .unaligned_load = 2.12, .latency = 9.93, .move = 1.51, .tile = 17.4,
+  .call = 464, .copied_element = {0.265, 0.558, 1.76}, .streamed_byte = 0.042, .burst = 9.3,
+  .shared_byte = 0.174, .cold_byte = 0.125, .fetched_byte = 0.0162, .unpacked_byte = 0.0143,
+  .task = 832, .parallel_section = 10400, .lost_share_of_task = 0.026, .usable_cache = 0.322,
+  .slowdown_per_doubling = 0.0399};
 inline constexpr Prices kBaselinePrices = {  // Zen 3
   .multiply = 1.07, .unaligned_load = 0.95, .latency = 3.35, .move = 1.5, .tile = 23.4,
   .call = 331, .copied_element = {0.479, 0.838, 1.92}, .streamed_byte = 0.0303, .burst = 8.61,
