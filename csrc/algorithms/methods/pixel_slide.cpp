@@ -105,6 +105,9 @@ class PixelSlide final : public SlidingMethod {
     // A run of taps is as slow as its multiplications or its loads, of inputs and of weights.
     const double loads = (7 + length) * context.prices.unaligned_load + length + kLoadsPerRun;
     work.multiplies += tiles * terms / length * std::max(kPerTap * length + kPerRun, loads);
+    // With so many channels, the rows under a tile come from L2 for each output channel anew.
+    constexpr double kSlowdownOfManyChannels = 1.3;
+    if (part.filter.size[kChannel] >= kChannelRun) work.multiplies *= kSlowdownOfManyChannels;
     work.tiles += tiles;
     work.calls += static_cast<double>(vectors[kChannel] * vectors[kGroup]) * kCallsPerChannel;
     return work;
