@@ -73,12 +73,15 @@ const Index* offset_table(Scratch& scratch, std::initializer_list<Axis> axes, co
   table[0] = 0;
   Index filled = 1;
   for (auto axis = std::rbegin(axes); axis != std::rend(axes); ++axis) {
-    for (Index index = 1; index < size[*axis]; ++index) {
+    const Index count = size[*axis];
+    for (Index index = 1; filled == 1 && index < count; ++index)
+      table[index] = offset(*axis, index);
+    for (Index index = 1; filled > 1 && index < count; ++index) {
       const Index shift = offset(*axis, index);
       Index* part = table + index * filled;
       for (Index entry = 0; entry < filled; ++entry) part[entry] = table[entry] + shift;
     }
-    filled *= size[*axis];
+    filled *= count;
   }
   return table;
 }

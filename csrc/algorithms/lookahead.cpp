@@ -12,7 +12,8 @@ void Lookahead::add(const Tensor& tensor) {
   const auto bytes = [&](Index elements) {
     return static_cast<std::uintptr_t>(elements) * element_bytes(tensor.type);
   };
-  std::uintptr_t address = reinterpret_cast<std::uintptr_t>(tensor.address());
+  // The tensor may lie beyond its array, so this is no pointer arithmetic.
+  std::uintptr_t address = reinterpret_cast<std::uintptr_t>(tensor.memory) + bytes(tensor.origin);
   struct Walk {
     Index size;
     std::uintptr_t step;

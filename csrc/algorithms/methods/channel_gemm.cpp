@@ -247,10 +247,12 @@ class IndirectGemm final : public Method {
         first_input += window.offset(axis, first_tap(axis));
         first_weight += first_tap(axis) * filter.stride[axis];
       }
-      // The kernel prefetches the next rows of an input that is read in place. Rows longer than
-      // this are left to the hardware prefetcher.
+      // The first block's kernel prefetches the next rows of an input that is read in place. Rows
+      // that are longer, or that lie closer together, are left to the hardware prefetcher.
       constexpr Index kLongestFetch = 256;
-      if (input.memory == step.part.input.memory && outputs.first == 0) {
+      constexpr Index kCloseRows = 32;
+      if (input.memory == step.part.input.memory && outputs.first == 0 &&
+          input.stride[kWidth] > kCloseRows) {
         gemm.a_ahead = std::min(gemm.depth, kLongestFetch);
       }
     }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "algorithms/chunks.hpp"
+#include "algorithms/lookahead.hpp"
 #include "algorithms/window.hpp"
 
 namespace fastconv {
@@ -48,7 +49,16 @@ bool takes_panels(const Context& context, const Correlation& part) {
 }
 
 Layout panel_layout(const Context& context, const Tensor& panels) {
-  return lay_out(context.type, panels.size, {kGroup, kBatch, kDepth, kHeight, kWidth, kChannel}, {.skewed_axes = 5});
+  return lay_out(context.type, panels.size, {kGroup, kBatch, kDepth, kHeight, kWidth, kChannel},
+                 {.skewed_axes = 5});
+}
+
+// Where the next box of pixels most likely lies.
+Tensor following(Tensor images) {
+  const auto axis =
+      std::ranges::find_if(kPixelAxes, [&](Axis one) { return images.size[one] > 1; });
+  if (axis != kPixelAxes.end()) images.origin += images.size[*axis] * images.stride[*axis];
+  return images;
 }
 
 class GemmGradient final : public GradientMethod {
@@ -68,8 +78,10 @@ class GemmGradient final : public GradientMethod {
     Gemm gemm{};
     if (!reads_gradient_in_place(context, gradient)) {
       const bool panels = takes_panels(context, part);
-      const Tensor source = panels ? in_panels(gradient, kChannel, context.kernels().tile_columns) : gradient;
-      gradient = (panels ? panel_layout(context, source) : whole_vector_image(context, source.size)).in(scratch);
+      const Tensor source =
+          panels ? in_panels(gradient, kChannel, context.kernels().tile_columns) : gradient;
+      gradient = (panels ? panel_layout(context, source) : whole_vector_image(context, source.size))
+                     .in(scratch);
       copy(context.table, gradient, source);
       if (panels) gemm.b_panel_stride = gradient.stride[kGroup];
     }
@@ -97,6 +109,14 @@ class GemmGradient final : public GradientMethod {
                                [&](Axis axis, Index tap) { return window.offset(axis, tap); });
     gemm.c_rows = offset_table(scratch, {kDepth, kHeight, kWidth, kChannel}, sums);
     gemm.epilogue.accumulate = !first;
+    // With few rows and many columns, the wait for the gradient is a large share of the time. Below
+    // one tile of rows there is too little arithmetic to hide it.
+    constexpr Index kFewRows = 64;
+    Lookahead lookahead(scratch);
+    if (gemm.rows >= kNarrowTileRows && gemm.rows <= std::min(kFewRows, gemm.columns / 2)) {
+      lookahead.add(following(part.output));
+    }
+    gemm.fetches = lookahead.deal_all();
     for (Index group = 0; group < sums.size[kGroup]; ++group) {
       gemm.a = input.address(group * input.stride[kGroup]);
       gemm.b = gradient.address(group * gradient.stride[kGroup]);
@@ -122,17 +142,20 @@ class GemmGradient final : public GradientMethod {
       work.add_copy(context, gradient.tensor, part.output);
     }
     // Each panel may be skewed by a cache line.
-    work.add_scratch(static_cast<double>(gradient.bytes() + size[kFilterOutput] / context.kernels().tile_columns * kCacheLineBytes));
+    work.add_scratch(static_cast<double>(
+        gradient.bytes() + size[kFilterOutput] / context.kernels().tile_columns * kCacheLineBytes));
     work.hot_bytes += static_cast<double>(gradient.bytes());
+    work.add_scratch(Lookahead::kScratchBytes);
     work.add_table(2 * static_cast<double>(rows));
     work.add_table(2 * static_cast<double>(part.pixels() / part.output.size[kWidth]));
     const Index columns = round_up(size[kFilterOutput], context.lanes());
     work.add_products(context, {rows, columns, depth, part.pixels() / depth},
                       static_cast<double>(size[kGroup]));
-    // With channels last, a tile reads a cache line of each operand for each pixel. More pixels than
-    // this overflow L1, which cost 7% on a Zen 3.
+    // With channels last, a tile reads a cache line of each operand for each pixel. More pixels
+    // than this overflow L1, which cost 7% on a Zen 3.
     constexpr Index kMostPixels = 128;
-    if (!is_planar(part.input) && size[kChannel] >= kChannelRun && part.pixels() > kMostPixels) work.multiplies *= 1.07;
+    if (!is_planar(part.input) && size[kChannel] >= kChannelRun && part.pixels() > kMostPixels)
+      work.multiplies *= 1.07;
     work.moves += 2 * static_cast<double>(size[kGroup] * rows * columns / context.lanes());
     return work;
   }
