@@ -28,6 +28,7 @@ DELAY_SECONDS = 0.03
 
 WIDE = Layer((160, 160), kernel=7, inputs=512, outputs=512, batch=8)
 DEPTHWISE = Layer((999, 999), 201, inputs=1, outputs=1, groups=16)
+PLANES = Layer((4096, 256), inputs=1, outputs=1, groups=256)
 LONG_SUMS = [
     *((Layer((2**22,), 2**20, inputs=1, outputs=1, batch=1), name) for name in PASSES),
     *((DEPTHWISE, name) for name in PASSES),
@@ -57,7 +58,7 @@ def check_stops(layer, name, algorithm, threads):
 @each_way
 def test_a_long_call_stops_and_the_next_works(way, threads):
     # Each pass runs on the last of these layers that the method takes.
-    taken = cases(way, [DEPTHWISE, WIDE], formats=["channels_first"], least=1)
+    taken = cases(way, [PLANES, DEPTHWISE, WIDE], formats=["channels_first"], least=1)
     with way.forced():
         for name, layer in {name: layer for layer, name, _ in taken}.items():
             check_stops(layer, name, way.algorithm, threads)
