@@ -78,6 +78,17 @@ def test_a_non_finite_value_at_each_position_stays_local(way, value):
                         assert_close(got, ACTIVATIONS[activation](wanted + 1), context)
 
 
+# The last tile has one pixel, whose corner inputs reach only some taps of the transform.
+@pytest.mark.parametrize("size", [(3, 19), (19, 19)])
+@pytest.mark.parametrize("corner", list(itertools.product([-3, -1], repeat=2)), ids=str)
+def test_an_infinity_in_a_lone_pixel_leaves_the_other_taps_their_gradient(size, corner, isa):
+    layer = Layer(size, inputs=16, outputs=16, batch=1, padding="valid")
+    arrays = normal(layer)
+    arrays.x[(0, 0, *corner)] = np.inf
+    got = run(layer, "backprop_filter", arrays, algorithm="winograd")
+    assert_close(got, expected(layer, "backprop_filter", arrays), (size, corner))
+
+
 @each_algorithm
 @pytest.mark.parametrize("value", NON_FINITE)
 def test_zeros_that_are_no_padding_spread_nothing(way, value):

@@ -269,7 +269,9 @@ FASTCONV_INLINE Vector<T> noise_floor(const T* points, Index stride) {
   for (int point = 0; point < Count; ++point, points = opaque(points + stride)) {
     largest[point % 3] = larger<T>(absolute<T>(load(points)), largest[point % 3]);
   }
-  return larger<T>(larger<T>(largest[0], largest[1]), largest[2]) * kNoise;
+  const Vector<T> floor = larger<T>(larger<T>(largest[0], largest[1]), largest[2]) * kNoise;
+  // An infinite point at 0 or infinity enters only some results, and says nothing of the others.
+  return floor < static_cast<T>(__builtin_inf()) ? floor : Vector<T>{};
 }
 
 template <typename T, int Rows, int Columns, int Points = kWinogradPoints>
