@@ -167,7 +167,9 @@ struct StencilTypeKernels {
 
 struct StencilKernels {
   StencilTypeKernels by_type[kAccumulatorTypes];
-  void (*correlate_square)(const Square&);  // Only where float32 is tuned.
+  // Only where float32 is tuned.
+  void (*correlate_square)(const Square&);
+  void (*add_square_gradient)(const Square&);
 };
 
 }  // namespace fastconv

@@ -23,7 +23,7 @@ FASTCONV_INLINE void move_across(Square& part, Index outputs, Pace pace) {
 }
 
 // With `Inner`, all inputs and outputs exist, which saves the tests.
-template <typename T, Pace Way, int Rows, int Columns, bool Inner>
+template <typename T, bool Gradient, Pace Way, int Rows, int Columns, bool Inner>
 class Patch {
  public:
   // Computes so many patches side by side, all of which have the part's edges.
@@ -37,10 +37,11 @@ class Patch {
       for (Index channel = first; channel != end; channel += step) {
         if (square.fetches_ahead) fetch_next(square, channel);
         Patch patch(square, channel);
-        for_each_constant<kRuns * kInputRows>([&]<int Number>() __attribute__((always_inline)) {
-          patch.template add_row<Number / kInputRows, Number % kInputRows>();
-        });
-        patch.finish();
+        if constexpr (Gradient) {
+          patch.add_gradient();
+        } else {
+          patch.correlate();
+        }
       }
       move_across<T>(square, Columns, Way);
     }
@@ -61,59 +62,102 @@ class Patch {
     return Inner || output_exists(Way, axis, index, count);
   }
 
+  FASTCONV_INLINE void correlate() {
+    for_each_constant<kRuns * kInputRows>([&]<int Number>() __attribute__((always_inline)) {
+      add_row<Number / kInputRows, Number % kInputRows>();
+    });
+    finish<T>(
+        square_.epilogue,
+        [&](const auto& body) __attribute__((always_inline)) { for_each_output(body); },
+        [&](const T* biases) { return load(biases + channel_); });
+  }
+
   template <int Run, int Row>
   FASTCONV_INLINE void add_row() {
-    const SquareAxis& rows = square_.rows;
-    const SquareAxis& columns = square_.columns;
-    if (!has_input(rows, Row, kInputRows)) return;
+    if (!has_input(square_.rows, Row, kInputRows)) return;
     Vector<T> weights[Rows][kSquareTaps] = {};
-    // Loading a weight again is quicker than spilling it, as the compiler would.
-    const T* const first_weight =
-        opaque(static_cast<const T*>(square_.weights) + channel_ + Row) - Row;
     FASTCONV_UNROLL
     for (int row = 0; row < Rows; ++row) {
       if (!is_tap(tap_between(Way, Row, row))) continue;
-      const T* const line = first_weight + tap_between(Way, Row, row) * rows.weight_step;
+      const T* const line = weights_of<Row>(tap_between(Way, Row, row));
       FASTCONV_UNROLL
       for (int tap = Run; tap < kSquareTaps; tap += kRuns) {
-        weights[row][tap] = load(line + tap * columns.weight_step);
+        weights[row][tap] = load(line + tap * square_.columns.weight_step);
       }
     }
-    const T* address = static_cast<const T*>(square_.input) + channel_ + Row * rows.input_step +
-                       Run * columns.input_step;
+    for_each_product<Row, Run, kRuns>(
+        [&](Vector<T>& sum, int row, int tap, Vector<T> value)
+            __attribute__((always_inline)) { sum = add_product(sum, value, weights[row][tap]); });
+  }
+
+  // A row of taps is added to the weights as soon as its last input has passed, which frees its
+  // registers.
+  FASTCONV_INLINE void add_gradient() {
+    for_each_output([&](Vector<T>& gradient, T* address) { gradient = load(address); });
+    Vector<T> sums[kSquareTaps][kSquareTaps] = {};
+    for_each_constant<kInputRows>([&]<int Row>() __attribute__((always_inline)) {
+      if (has_input(square_.rows, Row, kInputRows)) {
+        for_each_product<Row, 0, 1>([&](Vector<T>& gradient, int row, int tap, Vector<T> value)
+                                        __attribute__((always_inline)) {
+                                          Vector<T>& sum = sums[tap_between(Way, Row, row)][tap];
+                                          sum = add_product(sum, value, gradient);
+                                        });
+      }
+      if constexpr (constexpr int kDone = tap_between(Way, Row, Rows - 1); is_tap(kDone)) {
+        T* weight = weights_of<Row>(kDone);
+        FASTCONV_UNROLL
+        for (const Vector<T>& sum : sums[kDone]) {
+          store(weight, load(weight) + sum);
+          weight += square_.columns.weight_step;
+        }
+      }
+    });
+  }
+
+  // Each row of inputs hides the address in its own way. Otherwise the compiler would keep the
+  // weights of an earlier row, and spill them.
+  template <int Row>
+  FASTCONV_INLINE T* weights_of(int row_of_taps) const {
+    return opaque(static_cast<T*>(square_.weights) + channel_ + Row) - Row +
+           row_of_taps * square_.rows.weight_step;
+  }
+
+  // Calls body(output, its row, tap, input) for every Step-th input of a row, from the First on.
+  template <int Row, int First, int Step, typename Body>
+  FASTCONV_INLINE void for_each_product(const Body& body) {
+    const SquareAxis& columns = square_.columns;
+    const T* address = static_cast<const T*>(square_.input) + channel_ +
+                       Row * square_.rows.input_step + First * columns.input_step;
     FASTCONV_UNROLL
-    for (int input = Run; input < kInputColumns; input += kRuns) {
+    for (int input = First; input < kInputColumns; input += Step) {
       if (has_input(columns, input, kInputColumns)) {
         const Vector<T> value = load(address);
         FASTCONV_UNROLL
         for (int index = 0; index < Rows * Columns; ++index) {
           const int row = index / Columns;
           const int tap = tap_between(Way, input, index % Columns);
-          if (is_tap(tap_between(Way, Row, row)) && is_tap(tap)) {
-            sums_[index] = add_product(sums_[index], value, weights[row][tap]);
-          }
+          if (is_tap(tap_between(Way, Row, row)) && is_tap(tap))
+            body(outputs_[index], row, tap, value);
         }
       }
-      address = opaque(address + kRuns * columns.input_step);
+      address = opaque(address + Step * columns.input_step);
     }
   }
 
-  FASTCONV_INLINE void finish() {
-    const auto for_each_sum = [&](const auto& body) __attribute__((always_inline)) {
+  template <typename Body>
+  FASTCONV_INLINE void for_each_output(const Body& body) {
+    FASTCONV_UNROLL
+    for (int row = 0; row < Rows; ++row) {
+      if (!has_output(square_.rows, row, Rows)) continue;
+      T* address = static_cast<T*>(square_.output) + channel_ + row * square_.rows.output_step;
       FASTCONV_UNROLL
-      for (int row = 0; row < Rows; ++row) {
-        if (!has_output(square_.rows, row, Rows)) continue;
-        T* address = static_cast<T*>(square_.output) + channel_ + row * square_.rows.output_step;
-        FASTCONV_UNROLL
-        for (int column = 0; column < Columns; ++column) {
-          if (has_output(square_.columns, column, Columns))
-            body(sums_[row * Columns + column], address);
-          address = opaque(address + square_.columns.output_step);
+      for (int column = 0; column < Columns; ++column) {
+        if (has_output(square_.columns, column, Columns)) {
+          body(outputs_[row * Columns + column], address);
         }
+        address = opaque(address + square_.columns.output_step);
       }
-    };
-    fastconv::finish<T>(square_.epilogue, for_each_sum,
-                        [&](const T* biases) { return load(biases + channel_); });
+    }
   }
 
   // Each vector fetches its share of what the next patch will be the first to touch.
@@ -139,25 +183,25 @@ class Patch {
 
   const Square& square_;
   Index channel_;
-  Vector<T> sums_[Rows * Columns] = {};
+  Vector<T> outputs_[Rows * Columns] = {};  // Their sums, or their gradients.
 };
 
-template <typename T, Pace Way>
+template <typename T, bool Gradient, Pace Way>
 void run_patches(const Square& part, Index count) {
   if (part.rows.outputs == kPatchRows && part.columns.outputs == kPatchColumns &&
       is_inner(part.rows) && is_inner(part.columns)) {
-    return Patch<T, Way, kPatchRows, kPatchColumns, true>::run(part, count);
+    return Patch<T, Gradient, Way, kPatchRows, kPatchColumns, true>::run(part, count);
   }
   with_constant<1, kPatchRows>(part.rows.outputs, [&]<int Rows>() {
     with_size<kPatchSizes, kPatchColumns>(part.columns.outputs, [&]<int Columns>() {
       if constexpr (Way != Pace::kDoubling || (Rows % 2 == 0 && Columns % 2 == 0)) {
-        Patch<T, Way, Rows, Columns, false>::run(part, count);
+        Patch<T, Gradient, Way, Rows, Columns, false>::run(part, count);
       }
     });
   });
 }
 
-template <typename T, Pace Way>
+template <typename T, bool Gradient, Pace Way>
 void along_rows(const Square& square) {
   const SquareAxis& rows = square.rows;
   const SquareAxis& columns = square.columns;
@@ -172,21 +216,22 @@ void along_rows(const Square& square) {
       // The patches between the first and the last are alike.
       const Index count = column > 0 && left > kPatchColumns ? (left - 1) / width : 1;
       part.columns = part_of(columns, column, width);
-      run_patches<T, Way>(part, count);
+      run_patches<T, Gradient, Way>(part, count);
       move_across<T>(part, count * width, Way);
       column += count * width;
     }
   }
 }
 
-template <typename T>
+template <typename T, bool Gradient>
 void run_square(const Square& square) {
   assert(kIsTuned<T> && square.channels % kLanes<T> == 0);
   assert(square.pace != Pace::kDoubling ||
          (square.rows.outputs % 2 == 0 && square.columns.outputs % 2 == 0));
   if constexpr (kIsTuned<T>) {
-    with_constant<0, 2>(static_cast<int>(square.pace),
-                        [&]<int Way>() { along_rows<T, Pace{Way}>(square); });
+    with_constant<0, Gradient ? 1 : 2>(static_cast<int>(square.pace), [&]<int Way>() {
+      along_rows<T, Gradient, Pace{Way}>(square);
+    });
   }
 }
 

@@ -24,6 +24,7 @@ extern const StencilKernels FASTCONV_STENCIL_TABLE;
 constinit const StencilKernels FASTCONV_STENCIL_TABLE = {
     .by_type = {kernels_for<float>(), kernels_for<double>(), kernels_for<std::int32_t>(),
                 kernels_for<std::int64_t>()},
-    .correlate_square = run_square<float>};
+    .correlate_square = run_square<float, false>,
+    .add_square_gradient = run_square<float, true>};
 
 }  // namespace fastconv

@@ -180,6 +180,7 @@ class StencilMethod final : public SlidingMethod {
   void add_staged_gradient(const Context& context, Correlation part,
                            Scratch& scratch) const override {
     stage_input(context, part, scratch);
+    if (is_square(context, part)) return run_squares(context, part, {.is_gradient = true});
     run_stencil(context, oriented(part, gradient_slides_down(part)), {.is_gradient = true});
   }
 

@@ -9,7 +9,7 @@ namespace fastconv {
 namespace {
 
 // Returns how many of the groups the kernel took.
-Index run_whole_vectors(const Context& context, const Correlation& part, const Epilogue& epilogue) {
+Index run_whole_vectors(const Context& context, const Correlation& part, const StencilCall& call) {
   const Index channels = part.output.size[kGroup] / context.lanes() * context.lanes();
   const std::optional<PlacedAxis> rows = place(part, kHeight);
   const std::optional<PlacedAxis> columns = place(part, kWidth);
@@ -21,10 +21,11 @@ Index run_whole_vectors(const Context& context, const Correlation& part, const E
     one.narrow_output(kBatch, {image, 1});
     Square square = square_of(one, *rows, *columns);
     square.channels = channels;
-    square.epilogue = epilogue;
-    square.walks_backwards = walks_backwards(context, one);
+    square.epilogue = call.epilogue;
+    square.walks_backwards = !call.is_gradient && walks_backwards(context, one);
     square.fetches_ahead = context.schedule.fetch_ahead && is_dense;
-    context.table.stencil->correlate_square(square);
+    const StencilKernels& kernels = *context.table.stencil;
+    (call.is_gradient ? kernels.add_square_gradient : kernels.correlate_square)(square);
   }
   return channels;
 }
@@ -51,7 +52,7 @@ void run_squares(const Context& context, const Correlation& whole, const Stencil
     part.narrow_output(kHeight, clip({residue / across, size[kHeight], down}, size[kHeight]));
     part.narrow_output(kWidth, clip({residue % across, size[kWidth], across}, size[kWidth]));
     if (part.output.empty()) continue;
-    const Index done = run_whole_vectors(context, part, general.epilogue);
+    const Index done = run_whole_vectors(context, part, general);
     if (done == size[kGroup]) continue;
     part.narrow_output(kGroup, {done, size[kGroup] - done});
     StencilCall rest = general;
