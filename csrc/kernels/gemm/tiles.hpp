@@ -97,8 +97,9 @@ FASTCONV_INLINE void fetch_stretch(std::uintptr_t address) {
 
 // One stretch for each sixteen steps is about half of what memory delivers, so the product's own
 // loads seldom wait behind them.
-FASTCONV_INLINE void fetch_sometimes(Fetches& fetches, Index remaining) {
-  if ((remaining & 12) == 0 && fetches.next != fetches.end) fetch_stretch(*fetches.next++);
+FASTCONV_INLINE void fetch_sometimes(const std::uintptr_t*& next, const Gemm& gemm,
+                                     Index remaining) {
+  if ((remaining & 12) == 0 && next != gemm.fetches.end) fetch_stretch(*next++);
 }
 
 // The tiles of one band of rows, in the columns [first, end).
@@ -157,6 +158,7 @@ void multiply_tiles(const Gemm& gemm, const TileBand& band) {
   const Index a_step = gemm.a_step;
   const Index b_step = gemm.b_step;
   Vector<T> totals[Rows * Vectors];
+  const std::uintptr_t* fetch = gemm.fetches.next;
 
   const Index panel_stride = gemm.b_panel_stride != 0 ? gemm.b_panel_stride : Vectors * kLanes<T>;
   const T* panel = static_cast<const T*>(gemm.b) + band.first;
@@ -177,13 +179,13 @@ void multiply_tiles(const Gemm& gemm, const TileBand& band) {
         left -= remaining;
         if constexpr (kIsFloating<T> && kIsNeon) {
           for (; a_step == 1 && remaining >= 4; remaining -= 4) {
-            fetch_sometimes(gemm.fetches, remaining);
+            fetch_sometimes(fetch, gemm, remaining);
             add_by_lane(sums, a, k, b, b_step);
           }
         }
         if constexpr (kIsFloating<T> && Rows >= 4) {
           for (; remaining >= 4; remaining -= 4) {
-            fetch_sometimes(gemm.fetches, remaining);
+            fetch_sometimes(fetch, gemm, remaining);
             FASTCONV_UNROLL
             for (int index = 0; index < 4; ++index) add_term(sums, a, k, b, a_step, b_step);
           }
@@ -194,6 +196,7 @@ void multiply_tiles(const Gemm& gemm, const TileBand& band) {
     chains.add_to(sums);
     finish_tile<T, Rows, Vectors>(gemm, band.row, column, sums);
   }
+  gemm.fetches.next = fetch;
 }
 
 using TileKernel = void (*)(const Gemm&, const TileBand&);

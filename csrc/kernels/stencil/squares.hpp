@@ -1,7 +1,7 @@
 // Depthwise 3x3 layers, whose nine products are too few to pay for the tables and tests of a
 // general tile. A patch is one vector of channels at two rows of outputs, and is unrolled whole.
-// Its terms come in a general tile's order, so a block may take either kernel and get the same
-// bits.
+// A result's terms come in a general tile's order, so a block may take either kernel and get the
+// same bits.
 #pragma once
 
 #include "kernels/stencil/paces.hpp"
