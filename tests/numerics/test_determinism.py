@@ -24,7 +24,7 @@ LAYERS = {
     "one-image": Layer((45, 43), inputs=24, outputs=40, batch=1, stride=2),
     "pointwise": Layer((20, 21), kernel=1, inputs=130, outputs=70, batch=3),
     "few-channels": Layer((70, 75), kernel=5, inputs=3, outputs=10),
-    "depthwise": Layer((40, 45), inputs=1, outputs=1, groups=50, batch=4),
+    "depthwise": Layer((36, 51), inputs=1, outputs=1, groups=50, batch=4),
     "narrow-groups": Layer((16, 22), inputs=2, outputs=4, groups=42, batch=1),
     "volume": Layer((7, 12, 13), inputs=9, outputs=11, groups=2),
     "whole-vectors": Layer((25, 27), inputs=16, outputs=32, groups=2, dilation=(2, 3)),
