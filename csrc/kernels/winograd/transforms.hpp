@@ -218,7 +218,7 @@ void evaluate_axis(const AxisEvaluation& axis) {
       Vector<T> result[points_for(Taps, Points)];
       FASTCONV_UNROLL
       for (int index = 0; index < Taps; ++index) {
-        if (!SkipsEnds && index >= present) break;
+        if (!SkipsEnds && index >= present) continue;
         source[index] = in_register(load(tap + index * tap_stride));
         if (!SkipsEnds) __builtin_prefetch(tap + index * tap_stride + kLinesAhead * line_stride);
       }
