@@ -99,7 +99,7 @@ template <typename Whole, typename T, int Lanes>
 FASTCONV_INLINE Vector<Whole, Lanes> truncated(Vector<T, Lanes> value) {
 #if !defined(__x86_64__)
   const Vector<T, Lanes> limit = Vector<T, Lanes>{} + (sizeof(Whole) == 4 ? T{0x1p31} : T{0x1p63});
-  value = (value > -limit) & (value < limit) ? value : -limit;
+  value = ((value > -limit) & (value < limit)) ? value : -limit;
 #endif
   return cast<Whole, T, Lanes>(value);
 }
