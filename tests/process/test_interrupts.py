@@ -28,7 +28,8 @@ DELAY_SECONDS = 0.03
 
 WIDE = Layer((160, 160), kernel=7, inputs=512, outputs=512, batch=8)
 DEPTHWISE = Layer((999, 999), 201, inputs=1, outputs=1, groups=16)
-PLANES = Layer((4096, 256), inputs=1, outputs=1, groups=256)
+# Small planes lie side by side, so no task waits long for fresh pages of the result.
+PLANES = Layer((64, 256), inputs=1, outputs=1, groups=8, batch=4096)
 LONG_SUMS = [
     *((Layer((2**22,), 2**20, inputs=1, outputs=1, batch=1), name) for name in PASSES),
     *((DEPTHWISE, name) for name in PASSES),
