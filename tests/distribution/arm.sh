@@ -44,6 +44,7 @@ forks=(
   process/test_threads.py::test_fork_during_the_call_of_another_thread
   process/test_threads.py::test_a_signal_handler_may_fork_during_a_call
   switch/test_accelerate.py::test_a_fork_while_another_thread_is_switching
+  switch/test_workers.py::test_a_worker_uses_one_thread_unless_it_is_told_otherwise\[{-0,2-1}" 2 1-fork]"
 )
 "$arm_python" -m pytest -q -o cache_dir="$work/pytest" -m "not thorough" \
   "${forks[@]/#/--deselect=tests/}" "$@"
