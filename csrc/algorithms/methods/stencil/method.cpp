@@ -9,6 +9,7 @@
 #include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"
 #include "algorithms/methods/sliding_method.hpp"
+#include "algorithms/methods/stencil/inputs.hpp"
 #include "algorithms/methods/stencil/squares.hpp"
 #include "algorithms/methods/stencil/tables.hpp"
 #include "algorithms/methods/stencil/work.hpp"
@@ -18,37 +19,6 @@ namespace fastconv {
 namespace {
 
 constexpr AxisOrder kFilterOrder = {kChannel, kDepth, kHeight, kWidth, kGroup, kFilterOutput};
-
-// The inputs that a part reads along an axis, with those in the padding.
-Range inputs_read(const Correlation& part, Axis axis) {
-  const auto [stride, dilation, padding] = part.sampling[axis];
-  const Index reach = (part.filter.size[axis] - 1) * dilation;
-  const Index last_output = part.output.size[axis] - 1;
-  if (!part.transposed) return {-padding, last_output * stride + reach + 1};
-  return {ceil_divide(padding - reach, stride), (last_output + reach) / stride + 1};
-}
-
-// Drops the inputs that no output reads.
-void crop_input(Correlation& part) {
-  for (const Axis axis : kSpatialAxes) {
-    const Range read = inputs_read(part, axis);
-    const Range kept = positions_inside(read, part.input.size[axis]);
-    const Index first = read.first + kept.first;
-    Sampling& sampling = part.sampling[axis];
-    part.input.narrow(axis, {first, kept.count});
-    sampling.padding += part.transposed ? -first * sampling.stride : first;
-  }
-}
-
-// No block of the same size reads more than this, wherever it lies.
-Tensor most_inputs(const Correlation& part) {
-  Tensor input = part.input;
-  for (const Axis axis : kSpatialAxes) {
-    const Index count = inputs_read(part, axis).count;
-    input.size[axis] = part.border.is_zero() ? std::min(input.size[axis], count) : count;
-  }
-  return input;
-}
 
 // Whether the channels of neighbouring groups follow each other.
 bool has_channels_together(const Tensor& image) {

@@ -6,6 +6,7 @@
 
 #include "algorithms/filter_blocks.hpp"
 #include "algorithms/methods/sliding_method.hpp"
+#include "algorithms/methods/stencil/inputs.hpp"
 #include "algorithms/methods/stencil/paces.hpp"
 #include "algorithms/methods/stencil/tables.hpp"
 
@@ -23,16 +24,6 @@ Correlation as_kernels_take(const Correlation& part) {
 
 bool has_rows(const Context& context, const Tensor& images) {
   return images.type == context.type && images.stride[kWidth] == 1;
-}
-
-// The rows of the input that a part reads, but for those in the padding.
-Range rows_read(const Correlation& part) {
-  const auto [stride, dilation, padding] = part.sampling[kHeight];
-  const Index count = part.output.size[kHeight];
-  const Range rows = part.transposed ? Range{padding / 2 - 1, count / 2 + 2}
-                                     : Range{-padding, (count - 1) * stride + kSquareTaps};
-  const Range inside = positions_inside(rows, part.input.size[kHeight]);
-  return {rows.first + inside.first, inside.count};
 }
 
 class PlaneStencil final : public SlidingMethod {
@@ -119,10 +110,7 @@ class PlaneStencil final : public SlidingMethod {
     constexpr double kTilesPerPlane = 2;
     const Correlation part = as_kernels_take(whole);
     const Extents& size = part.output.size;
-    Tensor input = part.input;
-    input.size[kHeight] = std::min(
-        input.size[kHeight], part.transposed ? size[kHeight] / 2 + 2
-                                             : size[kHeight] * part.sampling[kHeight].stride + 2);
+    const Tensor input = most_inputs(part);
     const Layout staged = output_layout(context, input.size);
     const auto planes = static_cast<double>(size[kBatch] * size[kGroup]);
     Work work;
@@ -167,11 +155,10 @@ class PlaneStencil final : public SlidingMethod {
   void run(const Context& context, Correlation part, const StencilCall& call) const {
     Scratch scratch;
     if (!has_rows(context, part.input)) {
-      const Range rows = rows_read(part);
-      const Tensor source = part.input.slice(kHeight, rows);
-      part.input = output_layout(context, source.size).in(scratch);
-      copy(context.table, part.input, source);
-      part.sampling[kHeight].padding += part.transposed ? -2 * rows.first : rows.first;
+      crop_input(part);
+      const Tensor staged = output_layout(context, part.input.size).in(scratch);
+      copy(context.table, staged, part.input);
+      part.input = staged;
     }
     const PlacedAxis rows = place(part, kHeight).value();
     PlacedAxis columns = place(part, kWidth).value();
