@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 import scipy.signal
 
+import fastconv
 from fastconv.compat import numpy as numpy_front
-from fastconv.compat.scipy import signal
+from fastconv.compat.scipy import ndimage, signal
 from support.fronts import assert_same, integers, own, whole_numbers
-from support.processes import python
+from support.processes import isolated, python
 from support.system import needs_long_doubles
 
 MODES = ["full", "same", "valid"]
@@ -271,3 +272,14 @@ def test_without_scipy():
     result = python("-c", script, check=False)
     assert result.stdout == "[1 3 2]\n"
     assert "data type object, and scipy.signal is not installed" in result.stderr
+
+
+@pytest.mark.parametrize("order", ["qli", "ilq"])
+@isolated
+def test_an_integer_result_has_its_own_type_whatever_ran_before(order):
+    for code in order:
+        x = np.ones(3, code)
+        assert numpy_front.convolve(x, x).dtype.type is np.convolve(x, x).dtype.type
+        named = np.dtype(x.dtype.name).type
+        assert fastconv.conv(x[None, :, None], x[:, None, None]).dtype.type is named
+        assert ndimage.correlate(x, x).dtype.type is named

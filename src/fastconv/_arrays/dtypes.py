@@ -10,7 +10,10 @@ _FLOAT32 = np.dtype(np.float32)
 
 
 def native(dtype: DType) -> DType:
-    return dtype if dtype.isnative else dtype.newbyteorder("=")
+    """The dtype that has this one's name."""
+    dtype = dtype if dtype.isnative else dtype.newbyteorder("=")
+    # A long and a long long of one size are equal, and so share cached plans. One stands for both.
+    return np.dtype(dtype.str) if dtype.kind in "iu" and is_numpys_own(dtype) else dtype
 
 
 def is_bfloat16(dtype: DType) -> bool:

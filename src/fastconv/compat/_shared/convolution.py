@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from ..._inner import Array
+from ..._inner import Array, DType
 from .awkward_taps import run_inexact
 from .drop_in import Ready
 from .operands import flipped
@@ -43,12 +43,17 @@ def convolution(first: Array, second: Array, part: Part, sums: Sums, correlate: 
     if fft and (w.size >= _LEAST_SPLIT_TAPS or _peak(x) * _peak(w) * w.size < EXACT_UNDER_FFT):
         arrangement = arrange(x, w, part, Sums(_FLOAT64, True, threads))
         if arrangement.is_fft:
-            return lambda: _integers_by_fft(arrangement, x, w, part).astype(dtype, copy=False)
+            return lambda: _cast(_integers_by_fft(arrangement, x, w, part), dtype)
     # Sums that wrap have the same low bits in any wider type, with or without a sign.
     arrangement = arrange(
         x, w, part, Sums(_INT64 if dtype.itemsize == 8 else _INT32, False, threads)
     )
-    return lambda: run(arrangement, x, w, part).astype(dtype, copy=False)
+    return lambda: _cast(run(arrangement, x, w, part), dtype)
+
+
+def _cast(sums: Array, dtype: DType) -> Array:
+    # A long and a long long of one size are equal, but they print as different types.
+    return sums.astype(dtype, copy=sums.dtype.num != dtype.num)
 
 
 def _integers_by_fft(arrangement: Arrangement, x: Array, w: Array, part: Part) -> Array:
