@@ -11,7 +11,8 @@ void winograd(benchmark::State& state, Kernel kernel) {
   constexpr Index kChannels = 64;
   constexpr Index kPoints = Index{kWinogradPoints} * kWinogradPoints;
   Scratch scratch;
-  Transform transform{.rows = 4, .columns = 4, .lines = 1, .width = kChannels};
+  Transform transform{
+      .rows = 4, .columns = 4, .points_per_axis = kWinogradPoints, .lines = 1, .width = kChannels};
   transform.tile = filled(scratch, kPoints * kChannels, 0);
   TileOffsets rows{};
   TileOffsets columns{};

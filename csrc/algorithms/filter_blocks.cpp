@@ -88,7 +88,9 @@ FilterBlocks::FilterBlocks(const Context& context, const Correlation& part, cons
       packed_(packed),
       next_(next),
       slot_bytes_(slot_bytes),
-      buffer_(packed == nullptr ? scratch.bytes(slot_bytes) : nullptr) {}
+      buffer_(packed_ahead() || context.method().traits.packs_as_it_goes
+                  ? nullptr
+                  : scratch.bytes(slot_bytes)) {}
 
 Index FilterBlocks::count() const {
   return ceil_divide(part_.filter.size[kFilterOutput], context_.schedule.filter_block);

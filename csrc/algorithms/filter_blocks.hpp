@@ -70,7 +70,7 @@ class FilterBlocks {
   // The memory that the block after this one is read or packed from, which may be empty.
   Tensor after(Index index) const;
   // Whether the blocks come from far away and follow each other in memory.
-  bool packed_ahead() const { return buffer_ == nullptr; }
+  bool packed_ahead() const { return packed_ != nullptr; }
 
  private:
   const Context& context_;

@@ -40,6 +40,14 @@ struct MethodTraits {
   // Whether it takes a transposed correlation whole. Other methods take it phase by phase.
   bool scatters = false;
   bool has_pixels_in_lanes = false;
+  // Whether compute() takes a filter that was not packed ahead as it is, and so needs no buffer.
+  bool packs_as_it_goes = false;
+};
+
+// The error of a method that is no plain sum, which sets the guard's strictness.
+struct Rounding {
+  double factor = 1;      // As a multiple of that of Winograd's 4x4 tiles under 3x3 taps.
+  double end_weight = 1;  // How much more the first and last tap of a row or column add to it.
 };
 
 // How a method's tasks share the batch.
@@ -95,6 +103,7 @@ class Method {
   virtual std::optional<std::string> objection(const Scenario&) const { return std::nullopt; }
   // Whether it can keep every input from swaying, even by rounding, a result that does not read it.
   virtual bool can_stay_local(const Scenario&) const { return traits.is_plain_sum; }
+  virtual Rounding rounding(const Schedule&) const { return {}; }
   // False where it cannot beat other methods, which saves pricing it if there is a choice.
   virtual bool is_candidate(const Scenario&) const { return true; }
 

@@ -8,6 +8,7 @@
 
 #include "algorithms/drivers/correlate.hpp"
 #include "algorithms/drivers/filter_gradient.hpp"
+#include "runtime/workspace.hpp"
 
 namespace fastconv {
 namespace {
@@ -18,6 +19,8 @@ constexpr double kLostShareOnOneThread = 0.12;
 // The share of the wait for a filter that packing does not hide. Fits on Zen 3 and Zen 5 agree on
 // it.
 constexpr double kFetchedShareWhenPacking = 0.1;
+// The cycles in which Linux maps and clears a byte of fresh memory, on a Zen 3.
+constexpr double kFreshByte = 0.5;
 
 double cycles_of(const Prices& prices, const Work& work) {
   double cycles = work.multiplies * prices.multiply + work.moves * prices.move +
@@ -120,7 +123,10 @@ void estimate_correlation(const Scenario& scenario, Schedule schedule, Selection
     for (const int threads : {1, scenario.machine.threads}) {
       double cycles = elapsed(prices, {count, each * blocks, each}, threads);
       if (pack_ahead && !scenario.filter_is_packed) {
-        const double total = shares * (packing + task.packed_bytes * prices.shared_byte);
+        const double bytes = shares * task.packed_bytes;
+        const double per_byte =
+            prices.shared_byte + (bytes > kLargestSharedOnStack ? kFreshByte : 0);
+        const double total = shares * packing + bytes * per_byte;
         cycles += elapsed(prices, {slots, total, total / static_cast<double>(slots)}, threads);
       } else if (pack_ahead) {
         cycles += shares * task.packed_bytes * prices.cold_byte / threads;

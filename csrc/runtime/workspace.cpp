@@ -16,7 +16,6 @@
 namespace fastconv {
 namespace {
 
-constexpr Index kLargestSharedOnStack = Index{12} << 20;
 constexpr Index kStackBytes = kWorkspaceLimitBytes + kLargestSharedOnStack;
 
 std::atomic<bool> poisoned = false;

@@ -11,6 +11,8 @@ namespace fastconv {
 
 // The documented bound on a thread's working memory; plans stay below it.
 constexpr Index kWorkspaceLimitBytes = Index{16} << 20;
+// A larger SharedBuffer gets fresh pages each time.
+constexpr Index kLargestSharedOnStack = Index{12} << 20;
 
 struct ScratchStack;
 

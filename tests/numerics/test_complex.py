@@ -101,6 +101,7 @@ def test_threads_and_packing_change_nothing(name, algorithm):
 @each_way
 def test_a_nan_in_one_part_stays_local(way):
     layers = [Layer((8, 19), 3, width, width, groups=3, padding="valid") for width in (1, 16)]
+    layers.append(Layer((4, 3, 5), padding="valid"))
     with way.forced():
         for layer, name, data_format in cases(way, layers, "complex64", least=1):
             arrays = small_integers(layer, "complex64")

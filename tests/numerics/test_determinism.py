@@ -39,6 +39,8 @@ TILED = (
 
 def layers_for(way):
     """A forced method is slow on layers that do not suit it, so it gets only a few."""
+    if way.method == "nested_winograd":
+        return [Layer((13, 18, 19), inputs=17, outputs=19)]
     if way.method:
         return [LAYERS["depthwise"], LAYERS["narrow-groups"], LAYERS["whole-vectors"]]
     return [*LAYERS.values(), *(() if way.is_plain_sum else TILED)]

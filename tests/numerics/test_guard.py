@@ -121,6 +121,40 @@ def test_filters_whose_sums_round_more_keep_the_bound(name, change, isa):
     assert_within_bound(TYPICAL, name, arrays, run(TYPICAL, name, arrays))
 
 
+# Layers whose tiles round most, with the method that gives them those tiles.
+ROUGH_TILES = {
+    "3x3": ("winograd", Layer((28, 28), inputs=64, outputs=16)),
+    "5x5": ("winograd", Layer((28, 28), 5, inputs=32, outputs=16)),
+    "9x9": ("winograd", Layer((20, 20), 9, inputs=16, outputs=16, batch=1)),
+    "5x5x5": ("winograd", Layer((6, 12, 12), 5, inputs=16, outputs=16, batch=1)),
+    "3x3x3": ("nested_winograd", Layer((12, 12, 12), inputs=32, outputs=16, batch=1)),
+}
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("shape", ROUGH_TILES)
+def test_a_dominant_tap_keeps_the_bound_wherever_it_lies(shape, isa):
+    method, layer = ROUGH_TILES[shape]
+    arrays = with_awkward(layer, "forward", "steps")
+    size = np.array(layer.kernel)
+    for tap in (0 * size, size - 1, size // 2, (*(0 * size[1:]), size[-1] // 2)):
+        w = arrays.w * np.float32(0.01)
+        w[(..., *tap)] *= 100
+        with tuned(method=method):
+            got = run(layer, "forward", arrays._replace(w=w), algorithm="winograd")
+        assert_within_bound(layer, "forward", arrays._replace(w=w), got)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", IMAGE_PASSES)
+def test_three_transformed_axes_keep_the_bound(name, kind, isa):
+    method, layer = ROUGH_TILES["3x3x3"]
+    arrays = with_awkward(layer, name, kind)
+    with tuned(method=method):
+        assert_within_bound(layer, name, arrays, run(layer, name, arrays, algorithm="winograd"))
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float16", "bfloat16"])
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 @pytest.mark.parametrize("name", IMAGE_PASSES)
@@ -187,9 +221,9 @@ def test_along_a_lone_axis_no_input_sways_a_result_that_does_not_read_it(name, t
     assert_equal(run(layer, name, arrays).reshape(2, 64, -1)[..., :unread], before[..., :unread])
 
 
-# Whole and short pieces on four and on six points, lattices, and the phases of a stride.
+# Whole and short pieces on four, six and eight points, lattices, and the phases of a stride.
 SIGNALS = [
-    *(Layer((61,), taps, 16, 19, padding="causal") for taps in (3, 4, 5, 7, 8, 9, 11, 14)),
+    *(Layer((61,), taps, 16, 19, padding="causal") for taps in (3, 4, 5, 7, 8, 9, 11, 13, 14)),
     Layer((90,), 7, 32, 16, dilation=3),
     Layer((60,), 3, 80, 70, padding_value=-1e4),
     Layer((60,), 9, 16, 16, padding_mode="reflect"),
@@ -247,8 +281,10 @@ def test_a_huge_input_under_zeros_of_dy_does_no_harm(shape, share, huge, isa):
 
 @pytest.mark.parametrize("pattern", ["rare", "chequered"])
 @pytest.mark.parametrize("data_format", FORMATS)
-def test_the_exact_zeros_of_a_filter_gradient_stay_zero(data_format, pattern, isa):
-    layer = Layer((28, 28), inputs=64, outputs=64, batch=4)
+@pytest.mark.parametrize("shape", ["3x3", "5x5", "3x3x3"])
+def test_the_exact_zeros_of_a_filter_gradient_stay_zero(shape, data_format, pattern, isa):
+    method, layer = ROUGH_TILES[shape]
+    layer = replace(layer, outputs=layer.inputs, batch=4)
     x, _, dy = arrays = normal(layer)
     rng = np.random.default_rng(1)
     if pattern == "rare":  # Half of the channels are nearly dead, as after a ReLU.
@@ -260,4 +296,5 @@ def test_the_exact_zeros_of_a_filter_gradient_stay_zero(data_format, pattern, is
     assert plan(bind(layer, "backprop_filter", arrays, data_format)).algorithm == "winograd"
     zeros = expected(layer, "backprop_filter", arrays) == 0
     assert zeros.mean() > 0.1
-    assert np.mean(run(layer, "backprop_filter", arrays, data_format)[zeros] == 0) >= 0.999
+    with tuned(method=method):
+        assert np.mean(run(layer, "backprop_filter", arrays, data_format)[zeros] == 0) >= 0.999

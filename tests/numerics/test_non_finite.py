@@ -18,6 +18,7 @@ LAYERS = (
     Layer((7, 19), inputs=16, outputs=19, padding="valid"),
     Layer((8, 20), 2, inputs=3, outputs=2, groups=2, stride=3, padding="valid"),
     Layer((7, 19), inputs=1, outputs=1, groups=19, padding="valid"),
+    Layer((7, 4, 5), padding="valid"),
 )
 # Every position of these is tried.
 SMALL = (
@@ -25,6 +26,7 @@ SMALL = (
     Layer((23,), 7, stride=2, padding="valid"),
     Layer((9,), inputs=1, outputs=1, groups=2, padding="valid"),
     Layer((3, 19), inputs=1, outputs=1, groups=2, batch=1, padding="valid"),
+    Layer((7, 3, 4), inputs=1, outputs=2, batch=1, padding="valid"),
 )
 # In the gradients of these, a method may insert zeros that must not meet a NaN.
 SPARSE = (

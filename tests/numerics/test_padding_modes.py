@@ -86,6 +86,7 @@ def test_a_nan_at_the_edge_reaches_the_sums_that_repeat_it(way):
     layers = [
         Layer((8, 19), inputs=16, outputs=16, padding_mode="wrap"),
         Layer((8, 19), inputs=1, outputs=1, groups=3, padding_mode="edge"),
+        Layer((5, 4, 6), padding_mode="wrap"),
     ]
     with way.forced():
         for layer, name, data_format in cases(way, layers, least=2):

@@ -163,9 +163,23 @@ def test_one_packed_filter_serves_every_geometry(data_format, caches, isa):
         Layer((56, 56), inputs=16, outputs=16, batch=8),
         Layer((30, 30), 4, 32, 32, stride=2),
         Layer((8, 12, 12), inputs=32, outputs=32, batch=1),
+        Layer((5, 8, 12), 5, inputs=32, outputs=16, batch=1),
+        Layer((48, 48), 5, inputs=16, outputs=16, batch=4),
         Layer((512,), 7, 64, 64, dilation=3),
     ],
-    ids=["2x2", "3x3", "4x4", "5x5", "deep", "many-pixels", "strided", "3d", "1d"],
+    ids=[
+        "2x2",
+        "3x3",
+        "4x4",
+        "5x5",
+        "deep",
+        "many-pixels",
+        "strided",
+        "3d",
+        "5x5x5",
+        "many-5x5",
+        "1d",
+    ],
 )
 def test_the_error_bound_holds_on_long_sums(layer, rectified):
     arrays = normal(layer)

@@ -25,6 +25,20 @@ def test_auto_takes_it_for_a_typical_layer_at_any_thread_count(machine):
             assert plan(unallocated(TYPICAL, *case)).algorithm == "winograd", (threads, case)
 
 
+@pytest.mark.parametrize("machine", MACHINES)
+@pytest.mark.parametrize("name", PASSES)
+@pytest.mark.parametrize(
+    ("layer", "tile"),
+    [(Layer((32, 32, 32), 3, 32, 32), "4x4x4"), (Layer((2, 32, 32), 3, 512, 512), "4x4")],
+)
+def test_the_depth_is_transformed_where_it_fills_tiles(layer, tile, name, machine):
+    with tuned(**MACHINES[machine]):
+        assert (
+            f"tiles of {tile} outputs"
+            in plan(unallocated(layer, name, algorithm="winograd")).reason
+        )
+
+
 @pytest.mark.parametrize("name", PASSES)
 @pytest.mark.parametrize(
     ("change", "dtype"),

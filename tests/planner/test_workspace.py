@@ -19,6 +19,8 @@ LAYERS = (
     Layer((14, 14), inputs=8192, outputs=8192, batch=4096),
     Layer((512, 512), inputs=16, outputs=16, groups=1024),
     Layer((512, 512, 512), 7, inputs=32, outputs=32),
+    Layer((512, 512, 512), inputs=37, outputs=35),
+    Layer((4, 4, 4), inputs=8192, outputs=8192, batch=64),
     Layer((4096, 4096), 63, inputs=64, outputs=64),
     Layer((4096, 4096), inputs=64, outputs=64, dilation=1000),
     Layer((4096, 4096), 11, inputs=256, outputs=256, stride=10),

@@ -31,6 +31,8 @@ LAYERS = (
     Layer((6, 36), inputs=1, outputs=1, groups=16, batch=1, stride=2, padding=((1, 1), (1, 1))),
     Layer((7, 35), inputs=1, outputs=1, groups=16, batch=1, stride=2),
     Layer((3, 4, 9), kernel=2, inputs=2, outputs=3, groups=3, dilation=(1, 2, 3)),
+    Layer((5, 3, 6), inputs=17, outputs=3, batch=1),
+    Layer((3, 5, 4), inputs=16, outputs=16, batch=1),
     Layer((330,), kernel=31, inputs=1, outputs=1, batch=1, padding="valid"),
     Layer((107,), kernel=101, inputs=1, outputs=1, batch=1, padding="valid"),
     Layer((37,), inputs=1, outputs=1, groups=3, batch=1, padding="valid"),
@@ -91,6 +93,7 @@ def test_a_last_filter_block_narrower_than_a_vector(way, l2, isa):
     layers = (
         Layer((3, 7), inputs=17, outputs=67, batch=1),
         Layer((3, 7), inputs=16, outputs=67, batch=1),
+        Layer((2, 2, 3), inputs=16, outputs=67, batch=1),
         Layer((3, 7), inputs=1, outputs=1, groups=67, batch=1),
         Layer((3, 17), inputs=1, outputs=1, groups=3, batch=1),
     )

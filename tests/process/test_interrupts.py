@@ -27,6 +27,7 @@ PROMISED_SECONDS = 0.2
 DELAY_SECONDS = 0.03
 
 WIDE = Layer((160, 160), kernel=7, inputs=512, outputs=512, batch=8)
+VOLUME = Layer((64, 64, 64), inputs=512, outputs=512, batch=1)
 DEPTHWISE = Layer((999, 999), 201, inputs=1, outputs=1, groups=16)
 # Small planes lie side by side, so no task waits long for fresh pages of the result.
 PLANES = Layer((64, 256), inputs=1, outputs=1, groups=8, batch=4096)
@@ -59,7 +60,7 @@ def check_stops(layer, name, algorithm, threads):
 @each_way
 def test_a_long_call_stops_and_the_next_works(way, threads):
     # Each pass runs on the last of these layers that the method takes.
-    taken = cases(way, [PLANES, DEPTHWISE, WIDE], formats=["channels_first"], least=1)
+    taken = cases(way, [VOLUME, PLANES, DEPTHWISE, WIDE], formats=["channels_first"], least=1)
     with way.forced():
         for name, layer in {name: layer for layer, name, _ in taken}.items():
             check_stops(layer, name, way.algorithm, threads)

@@ -361,7 +361,7 @@ TaskWork correlation_work(const Context& context, const Correlation& correlation
       chunks * static_cast<double>(outputs) / static_cast<double>(block.filter.size[kFilterOutput]);
   const auto block_bytes = static_cast<double>(method.packed_bytes(context, block));
   task.packing.add(method.packing_work(context, block), blocks);
-  task.packing.add_scratch(block_bytes + kCacheLineBytes);
+  if (!method.traits.packs_as_it_goes) task.packing.add_scratch(block_bytes + kCacheLineBytes);
   task.packed_bytes = block_bytes * blocks;
   task.block_bytes = block_bytes;
   task.unpacked_slowdown = method.unpacked_slowdown(context, block.filter);

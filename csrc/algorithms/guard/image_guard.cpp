@@ -16,13 +16,13 @@ namespace {
 constexpr Index kFewOutputs = 4;
 
 // The ratio that keeps a result within 1e-5 * sum(|w|) times its own peak. Below 1, every pixel is
-// doubtful. The numbers come from Winograd's errors on images of steps, under filters of 2x2 to 7x7
-// with normal, heavy-tailed, one-signed and dominant weights. Tiles of five outputs err twice as
-// much.
+// doubtful. The numbers come from Winograd's errors on images of steps, under filters of 2x2 to 9x9
+// and 5x5x5 with normal, heavy-tailed, one-signed and dominant weights.
 double allowed_ratio(const Context& context, const Tensor& filter) {
-  const Extents& tile = context.schedule.tile;
-  const double largest = tile[kHeight] == 5 || tile[kWidth] == 5 ? 0.9 : 2;
-  return largest / std::max(concentration_of(context.table, filter), 2 / kLargestPeakRatio);
+  const Rounding rounding = context.method().rounding(context.schedule);
+  const double risk =
+      rounding.factor * concentration_of(context.table, filter, rounding.end_weight);
+  return 2 / std::max(risk, 2 / kLargestPeakRatio);
 }
 
 bool reads_padding_at(const Correlation& part, const Pixel& pixel) {

@@ -127,11 +127,11 @@ bool needs_plain_sum(const KernelTable& table, Pass pass, const Correlation& for
          (is_whole(table, forward.output) && is_whole(table, forward.input));
 }
 
-double concentration_of(const KernelTable& table, const Tensor& filter) {
+double concentration_of(const KernelTable& table, const Tensor& filter, double end_weight) {
   // A few outputs stand for all. Winograd adds up at most 64 input channels in one chain.
   constexpr Index kOutputs = 2;
   constexpr Index kChannels = 64;
-  constexpr Index kTaps = 64;
+  constexpr Index kTaps = 512;
   Extents size = block_of(only(filter.size, kSpatialAxes), kTaps, kPlanar);
   size[kFilterOutput] = std::min(filter.size[kFilterOutput], kOutputs);
   size[kChannel] = std::min(filter.size[kChannel], kChannels);
@@ -145,6 +145,13 @@ double concentration_of(const KernelTable& table, const Tensor& filter) {
                                  {kGroup, kFilterOutput, kDepth, kHeight, kWidth, kChannel})
                              .in(scratch);
   copy(table, weights, corner);
+  // What a tap's square counts along an axis. The mean is 1.
+  const auto emphasis = [&](Axis axis, Index tap) {
+    const double of_end = end_weight * end_weight;
+    const auto taps = static_cast<double>(size[axis]);
+    const double mean = 1 + (of_end - 1) * std::min(2 / taps, 1.0);
+    return (tap == 0 || tap == size[axis] - 1 ? of_end : 1) / mean;
+  };
   return with_floats(weights.type, [&]<typename T>() {
     const T* weight = elements_of<T>(weights);
     double most = 0;
@@ -152,21 +159,31 @@ double concentration_of(const KernelTable& table, const Tensor& filter) {
       double magnitudes = 0;
       double squares = 0;
       double drift = 0;
+      double tap_squares = 0;
       for (Index tap = 0; tap < product(size, kSpatialAxes); ++tap) {
         double total = 0;
+        double of_tap = 0;
+        double squares_of_tap = 0;
         for (const T* end = weight + size[kChannel]; weight != end; ++weight) {
-          magnitudes += std::abs(*weight);
-          squares += static_cast<double>(*weight) * *weight;
+          of_tap += std::abs(*weight);
+          squares_of_tap += static_cast<double>(*weight) * *weight;
           total += *weight;
         }
         drift += std::abs(total);
+        magnitudes += of_tap;
+        const double share = emphasis(kHeight, tap / size[kWidth] % size[kHeight]) *
+                             emphasis(kWidth, tap % size[kWidth]);
+        squares += share * squares_of_tap;
+        tap_squares += share * of_tap * of_tap;
       }
       if (!(magnitudes > 0)) continue;
       const double dominance = std::sqrt(squares) / magnitudes;
       const double one_sidedness = drift / magnitudes;
-      // Both count more as they near 1. The form was fitted to the errors that allowed_ratio()
-      // names.
-      most = std::max({most, dominance * (1 + 2 * dominance), one_sidedness * one_sidedness});
+      // More channels lengthen the chains, so they do not dilute the error of a dominant tap.
+      const double tap_dominance = std::sqrt(tap_squares) / magnitudes;
+      // The forms were fitted to the errors that allowed_ratio() names.
+      most = std::max({most, dominance * (1 + 2 * dominance), one_sidedness * one_sidedness,
+                       0.3 * tap_dominance});
     }
     return most;
   });

@@ -18,8 +18,9 @@ bool needs_plain_sum(const KernelTable& table, Pass pass, const Correlation& for
 
 // How large a sum's partial sums become beside the magnitudes of its weights. The rounding of the
 // sum grows with them. It is near 0 if many weights of both signs share the work, 1 if all have one
-// sign, and 3 if one weight dominates. It is judged from a corner of the filter.
-double concentration_of(const KernelTable& table, const Tensor& filter);
+// sign, and 3 if one weight dominates. It is judged from a corner of the filter. The first and
+// the last tap of a row or column count `end_weight` times as much as the others.
+double concentration_of(const KernelTable& table, const Tensor& filter, double end_weight);
 
 // The phases of a transposed correlation read zeros beyond their input, which are no padding of
 // the caller's. Returns whether the finished output may hold their products with a NaN or an

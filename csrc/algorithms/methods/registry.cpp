@@ -18,6 +18,7 @@ namespace fastconv {
   entry(row_slide)              \
   entry(tap_dot)                \
   entry(winograd)               \
+  entry(nested_winograd)        \
   entry(col2im)                 \
   entry(fft)
 // clang-format on

@@ -5,17 +5,20 @@
 
 namespace fastconv {
 
-constexpr int kWinogradPoints = 6;
-// Two outputs and three taps need only so many points. The kernels take these along the columns of
-// an image's tile that has one row.
+// Six points serve tiles of any shape. Four and eight serve a row of two outputs. Eight also serve
+// tiles that have four, or else five, outputs along each transformed axis.
 constexpr int kFewWinogradPoints = 4;
+constexpr int kWinogradPoints = 6;
+constexpr int kManyWinogradPoints = 8;
+constexpr int kSmallestTileOfMany = 4;
+constexpr int kLargestTileOfMany = 5;
 // The output transform doubles the error of a chain, so Winograd's chains are half as long.
 constexpr Index kWinogradChain = kLongestChain / 2;
 // Marks a row or column of a tile that lies outside the tensor. See Transform::outside.
 constexpr Index kOutside = INT64_MIN / 4;
 
-// Where the rows or the columns of a tile are. The spare entries make whole vectors.
-constexpr int kTileOffsets = 8;
+// Where the rows or the columns of a tile are.
+constexpr int kTileOffsets = kManyWinogradPoints;
 struct TileOffsets {
   Index at[kTileOffsets];
 };
@@ -23,10 +26,10 @@ struct TileOffsets {
 // Transforms one tile between its spatial form and its values at the interpolation points, for
 // `lines` runs of `width` channels. The width is a whole number of vectors.
 struct Transform {
-  // The spatial size per axis. A size of 1 leaves the axis alone, with one point in place of six.
+  // The spatial size per axis. A size of 1 leaves the axis alone, with one point.
   int rows;
   int columns;
-  bool has_few_points;
+  int points_per_axis;
   Index lines;
   Index width;
   void* tile;
@@ -42,8 +45,10 @@ struct Transform {
   Index point_stride;
   Index point_line_stride;
   Epilogue epilogue;
-  // Whether a result that is within the rounding of its points is taken to be exactly zero.
-  bool zeroes_noise;
+  // A result below this share of its tile's largest point is taken to be exactly zero. A table of
+  // the points' shape may give the magnitudes that count as the largest.
+  double noise;
+  const void* largest_points;
   // How far from a tile that is read lies one that will soon be read, to be fetched now.
   Index tile_ahead;
 };
@@ -53,7 +58,7 @@ struct Transform {
 struct AxisEvaluation {
   int taps;
   int present;
-  bool has_few_points;
+  int point_count;
   bool skips_ends;  // The points 0 and infinity are just the first and the last tap.
   Index lines;
   Index width;

@@ -1,17 +1,9 @@
-// Winograd's transforms at the six points 0, +-1/sqrt(2), +-sqrt(2) and infinity.
-//
-// For m outputs y and r taps w with m + r = 7, the sum of y[j] * w[t] * x[j + t] is the product
-// of the polynomials y and w, paired with x coefficient by coefficient. That product is fixed by
-// its values at six points p, so the sum equals that of y(p) * w(p) * X[p], where X[p] pairs x
-// with the Lagrange polynomial of p. Three transforms therefore serve every pass and tile size:
-//   Input     x -> X
-//   Evaluate  coefficients -> values: the filter, or the output's gradient
-//   Combine   the transpose of Evaluate: gives the output, or the filter's gradient
-// For two outputs and three taps, the four points 0, +-1 and infinity serve in the same way.
+// Applies Winograd's rules to whole tiles and filters, with channels in the lanes.
 #pragma once
 
 #include "kernels/epilogue.hpp"
 #include "kernels/winograd/kernels.hpp"
+#include "kernels/winograd/rules.hpp"
 
 // Half-transformed results stay in registers only if there are thirty-two.
 #if FASTCONV_VECTOR_REGISTERS >= 32
@@ -23,106 +15,7 @@
 namespace fastconv {
 namespace {
 
-constexpr double kNearPoint = 0.70710678118654752440;
-constexpr double kFarPoint = 1.41421356237309504880;
-
-constexpr int points_for(int size, int points = kWinogradPoints) { return size == 1 ? 1 : points; }
-
-template <typename T>
-FASTCONV_INLINE Vector<T> scale_add(double factor, Vector<T> value, Vector<T> addend) {
-  return multiply_add(broadcast(static_cast<T>(factor)), value, addend);
-}
-
-// Points come in pairs +-p, which share the even and the odd part of a polynomial.
-template <typename T>
-FASTCONV_INLINE void at_both_signs(double point, Vector<T> even, Vector<T> odd, Vector<T>* pair) {
-  pair[0] = scale_add<T>(point, odd, even);
-  pair[1] = scale_add<T>(-point, odd, even);
-}
-
-template <typename T, int Size>
-struct Input {
-  static FASTCONV_INLINE void apply(const Vector<T>* x, Vector<T>* points) {
-    points[0] = scale_add<T>(-2.5, x[2], x[0] + x[4]);
-    points[5] = scale_add<T>(-2.5, x[3], x[1] + x[5]);
-    at_both_signs<T>(kNearPoint, scale_add<T>(-2, x[2], x[4]), scale_add<T>(-2, x[1], x[3]),
-                     points + 1);
-    at_both_signs<T>(kFarPoint, scale_add<T>(-0.5, x[2], x[4]), scale_add<T>(-0.5, x[1], x[3]),
-                     points + 3);
-  }
-
-  static FASTCONV_INLINE void apply_to_few(const Vector<T>* x, Vector<T>* points) {
-    points[0] = x[0] - x[2];
-    points[1] = x[2] + x[1];
-    points[2] = x[2] - x[1];
-    points[3] = x[3] - x[1];
-  }
-};
-
-template <typename T, int Size>
-struct Evaluate {
-  // Horner's rule over every other coefficient.
-  template <int First>
-  static FASTCONV_INLINE Vector<T> part(double square, const Vector<T>* coefficients) {
-    if constexpr (First + 2 < Size) {
-      return scale_add<T>(square, part<First + 2>(square, coefficients), coefficients[First]);
-    } else {
-      return coefficients[First];
-    }
-  }
-
-  static FASTCONV_INLINE void apply(const Vector<T>* coefficients, Vector<T>* points) {
-    points[0] = coefficients[0];
-    at_both_signs<T>(kNearPoint, part<0>(0.5, coefficients), part<1>(0.5, coefficients),
-                     points + 1);
-    at_both_signs<T>(kFarPoint, part<0>(2, coefficients), part<1>(2, coefficients), points + 3);
-    points[5] = coefficients[Size - 1];
-  }
-
-  static FASTCONV_INLINE void apply_to_few(const Vector<T>* coefficients, Vector<T>* points) {
-    const Vector<T> even = coefficients[0] + coefficients[2];
-    points[0] = coefficients[0];
-    points[1] = even + coefficients[1];
-    points[2] = even - coefficients[1];
-    points[3] = coefficients[2];
-  }
-};
-
-template <typename T, int Size>
-struct Combine {
-  static FASTCONV_INLINE void apply(const Vector<T>* points, Vector<T>* results) {
-    const Vector<T> near[] = {points[1] + points[2], points[1] - points[2]};
-    const Vector<T> far[] = {points[3] + points[4], points[3] - points[4]};
-    // The denominators of the Lagrange polynomials, -3/2 and 6, cost nothing extra here.
-    double near_power = -2.0 / 3;
-    double far_power = 1.0 / 6;
-    results[0] = scale_add<T>(near_power, near[0], scale_add<T>(far_power, far[0], points[0]));
-    FASTCONV_UNROLL
-    for (int index = 1; index < Size; ++index) {
-      near_power *= kNearPoint;
-      far_power *= kFarPoint;
-      const Vector<T> rest = index == Size - 1 ? scale_add<T>(far_power, far[index % 2], points[5])
-                                               : far[index % 2] * static_cast<T>(far_power);
-      results[index] = scale_add<T>(near_power, near[index % 2], rest);
-    }
-  }
-
-  static FASTCONV_INLINE void apply_to_few(const Vector<T>* points, Vector<T>* results) {
-    results[0] = scale_add<T>(0.5, points[1] + points[2], points[0]);
-    results[1] = scale_add<T>(0.5, points[1] - points[2], points[3]);
-  }
-};
-
-template <template <typename, int> class Rule, typename T, int Size, int Points = kWinogradPoints>
-FASTCONV_INLINE void apply_rule(const Vector<T>* source, Vector<T>* result) {
-  if constexpr (Size == 1) {
-    result[0] = source[0];
-  } else if constexpr (Points == kFewWinogradPoints) {
-    Rule<T, Size>::apply_to_few(source, result);
-  } else {
-    Rule<T, Size>::apply(source, result);
-  }
-}
+constexpr int points_for(int size, int points) { return size == 1 ? 1 : points; }
 
 // Where each element of a tile is. Those outside point at a spare row, so that tiles on the
 // border run the same code as the others.
@@ -156,10 +49,9 @@ class TileAddresses {
 };
 
 // Applies a rule down the columns of a tile and then along its rows.
-template <template <typename, int> class Rule, typename T, int Rows, int Columns,
-          int Points = kWinogradPoints>
+template <template <typename, int, int> class Rule, typename T, int Rows, int Columns, int Points>
 void to_points(const Transform& transform) {
-  constexpr int kPointRows = points_for(Rows);
+  constexpr int kPointRows = points_for(Rows, Points);
   constexpr int kPointColumns = points_for(Columns, Points);
   const Index stride = transform.point_stride;
   const Index width = transform.width;
@@ -182,7 +74,7 @@ void to_points(const Transform& transform) {
           source[row] = in_register(load(element + channel));
           __builtin_prefetch(element + ahead);
         }
-        apply_rule<Rule, T, Rows>(source, result);
+        apply_rule<Rule, T, Rows, Points>(source, result);
         FASTCONV_UNROLL
         for (int row = 0; row < kPointRows; ++row) halfway[row][column] = result[row];
       }
@@ -201,14 +93,14 @@ void to_points(const Transform& transform) {
   }
 }
 
-template <typename T, int Taps, bool SkipsEnds, int Points = kWinogradPoints>
+template <typename T, int Taps, bool SkipsEnds, int Points>
 void evaluate_axis(const AxisEvaluation& axis) {
   // A line is little work, so the fetches run several ahead. More push each other out of L1
   // where lines lie a power of two apart.
   constexpr Index kLinesAhead = 4;
   constexpr int kStored = points_for(Taps, Points) - (SkipsEnds ? 2 : 0);
-  const auto [taps, present, has_few_points, skips_ends, lines, width, filter, tap_stride,
-              line_stride, points, point_stride] = axis;
+  const auto [taps, present, point_count, skips_ends, lines, width, filter, tap_stride, line_stride,
+              points, point_stride] = axis;
   assert(width % kLanes<T> == 0);
   const T* line = static_cast<const T*>(filter);
   T* point = static_cast<T*>(points);
@@ -256,33 +148,27 @@ FASTCONV_INLINE Vector<T> finish_row(const Epilogue& epilogue, T* const* address
   return epilogue.activation == Activation::kNone ? residue : zeros_if_finite<T>(values);
 }
 
-// Where no product of two channels meets at a tap, its gradient is exactly zero, but the points
-// cancel only up to rounding. An optimiser that divides by the gradient's size would magnify that
-// noise. Returns the size below which a result is taken for it.
 template <typename T, int Count>
-FASTCONV_INLINE Vector<T> noise_floor(const T* points, Index stride) {
-  // In units of the last place of the largest point. Eight covers the noise of sparse and chequered
-  // gradients.
-  constexpr T kNoise = 8 * (sizeof(T) == 4 ? __FLT_EPSILON__ : __DBL_EPSILON__);
+FASTCONV_INLINE Vector<T> largest_point(const T* points, Index stride) {
   Vector<T> largest[3] = {};
   FASTCONV_UNROLL
   for (int point = 0; point < Count; ++point, points = opaque(points + stride)) {
     largest[point % 3] = larger<T>(absolute<T>(load(points)), largest[point % 3]);
   }
-  const Vector<T> floor = larger<T>(larger<T>(largest[0], largest[1]), largest[2]) * kNoise;
-  // An infinite point at 0 or infinity enters only some results, and says nothing of the others.
-  return floor < static_cast<T>(__builtin_inf()) ? floor : Vector<T>{};
+  return larger<T>(larger<T>(largest[0], largest[1]), largest[2]);
 }
 
-template <typename T, int Rows, int Columns, int Points = kWinogradPoints>
+template <typename T, int Rows, int Columns, int Points>
 bool from_points(const Transform& transform) {
-  constexpr int kPointRows = points_for(Rows);
+  constexpr int kPointRows = points_for(Rows, Points);
   constexpr int kPointColumns = points_for(Columns, Points);
   const Index stride = transform.point_stride;
   const Index width = transform.width;
   assert(width % kLanes<T> == 0);
   const Epilogue epilogue = transform.epilogue;
-  const bool zeroes_noise = transform.zeroes_noise;
+  const auto noise = static_cast<T>(transform.noise);
+  const bool zeroes_noise = transform.noise != 0;
+  const T* const largest = static_cast<const T*>(transform.largest_points);
   Vector<T> residue{};
   for (Index line = 0; line < transform.lines; ++line) {
     const TileAddresses<T, Rows, Columns> tile(transform, line);
@@ -298,13 +184,20 @@ bool from_points(const Transform& transform) {
         for (int row = 0; row < kPointRows; ++row) {
           source[row] = in_register(load(point + row * kPointColumns * stride));
         }
-        apply_rule<Combine, T, Rows>(source, result);
+        apply_rule<Combine, T, Rows, Points>(source, result);
         FASTCONV_UNROLL
         for (int row = 0; row < Rows; ++row) halfway[row][column] = result[row];
       }
       Vector<T> floor{};
-      if (zeroes_noise)
-        floor = noise_floor<T, kPointRows * kPointColumns>(points + channel, stride);
+      if (zeroes_noise) {
+        floor =
+            noise * (largest != nullptr
+                         ? load(largest + line * transform.point_line_stride + channel)
+                         : largest_point<T, kPointRows * kPointColumns>(points + channel, stride));
+        // An infinite point at 0 or infinity enters only some results, and says nothing of the
+        // others.
+        floor = floor < static_cast<T>(__builtin_inf()) ? floor : Vector<T>{};
+      }
       FASTCONV_UNROLL_IF_ROOMY
       for (int row = 0; row < Rows; ++row) {
         Vector<T> result[Columns];
@@ -323,55 +216,93 @@ bool from_points(const Transform& transform) {
   return sum_of_lanes<T>(residue) == 0;
 }
 
+// Calls body<Rows, Columns, Points>(), where each axis has `Size` elements or just one.
+template <int Size, int Points, typename Body>
+FASTCONV_INLINE auto with_axes(const Transform& transform, const Body& body) {
+  if (transform.rows == 1) return body.template operator()<1, Size, Points>();
+  if (transform.columns == 1) return body.template operator()<Size, 1, Points>();
+  return body.template operator()<Size, Size, Points>();
+}
+
+// The same for the outputs of a tile, or the taps of a piece.
 template <typename Body>
-FASTCONV_INLINE auto with_tile_size(const Transform& transform, const Body& body) {
+FASTCONV_INLINE auto with_shape(const Transform& transform, const Body& body) {
+  const Index size = transform.rows == 1 ? transform.columns : transform.rows;
+  if (transform.points_per_axis == kManyWinogradPoints) {
+    assert(size >= kSmallestTileOfMany && size <= kLargestTileOfMany);
+    assert(transform.columns == size || transform.columns == 1);
+    return with_constant<kSmallestTileOfMany, kLargestTileOfMany>(
+        size, [&]<int Size>() { return with_axes<Size, kManyWinogradPoints>(transform, body); });
+  }
+  assert(transform.points_per_axis == kWinogradPoints || size == 1);
   assert(transform.rows >= 1 && transform.rows < kWinogradPoints);
   assert(transform.columns >= 1 && transform.columns < kWinogradPoints);
   return with_constant<1, kWinogradPoints - 1>(transform.rows, [&]<int Rows>() {
     return with_constant<1, kWinogradPoints - 1>(transform.columns, [&]<int Columns>() {
-      return body.template operator()<Rows, Columns>();
+      return body.template operator()<Rows, Columns, kWinogradPoints>();
     });
   });
 }
 
 template <typename T>
 void winograd_input(const Transform& transform) {
-  if (transform.has_few_points)
-    return to_points<Input, T, 1, kFewWinogradPoints, kFewWinogradPoints>(transform);
-  with_constant<0, 3>(
-      (transform.rows > 1 ? 2 : 0) + (transform.columns > 1 ? 1 : 0), [&]<int Axes>() {
-        to_points<Input, T, points_for(Axes / 2 + 1), points_for(Axes % 2 + 1)>(transform);
-      });
+  const auto apply = [&]<int Rows, int Columns, int Points>() {
+    to_points<Input, T, Rows, Columns, Points>(transform);
+  };
+  switch (transform.points_per_axis) {
+    case kFewWinogradPoints:
+      return to_points<Input, T, 1, kFewWinogradPoints, kFewWinogradPoints>(transform);
+    case kWinogradPoints:
+      return with_axes<kWinogradPoints, kWinogradPoints>(transform, apply);
+    case kManyWinogradPoints:
+      return with_axes<kManyWinogradPoints, kManyWinogradPoints>(transform, apply);
+    default:  // With one point, every rule is a copy.
+      return to_points<Evaluate, T, 1, 1, kWinogradPoints>(transform);
+  }
 }
 
 template <typename T>
 void winograd_evaluate(const Transform& transform) {
-  with_tile_size(transform, [&]<int Rows, int Columns>() {
-    to_points<Evaluate, T, Rows, Columns>(transform);
+  with_shape(transform, [&]<int Rows, int Columns, int Points>() {
+    to_points<Evaluate, T, Rows, Columns, Points>(transform);
+  });
+}
+
+template <typename T, int Points, int FewestTaps>
+FASTCONV_INLINE void evaluate_axis_at(const AxisEvaluation& axis) {
+  assert(axis.taps >= FewestTaps && axis.taps < Points && axis.present <= axis.taps);
+  assert(!axis.skips_ends || axis.present == axis.taps);
+  with_constant<FewestTaps, Points - 1>(axis.taps, [&]<int Taps>() {
+    if constexpr (Taps > 1) {
+      if (axis.skips_ends) return evaluate_axis<T, Taps, true, Points>(axis);
+    }
+    evaluate_axis<T, Taps, false, Points>(axis);
   });
 }
 
 template <typename T>
 void winograd_evaluate_axis(const AxisEvaluation& axis) {
-  assert(axis.taps >= 1 && axis.taps < kWinogradPoints && axis.present <= axis.taps);
-  assert(!axis.skips_ends || axis.present == axis.taps);
-  if (axis.has_few_points) {
-    return axis.skips_ends ? evaluate_axis<T, 3, true, kFewWinogradPoints>(axis)
-                           : evaluate_axis<T, 3, false, kFewWinogradPoints>(axis);
+  switch (axis.point_count) {
+    case kFewWinogradPoints:
+      return evaluate_axis_at<T, kFewWinogradPoints, 3>(axis);
+    case kManyWinogradPoints:
+      return evaluate_axis_at<T, kManyWinogradPoints, kSmallestTileOfMany>(axis);
+    default:
+      return evaluate_axis_at<T, kWinogradPoints, 1>(axis);
   }
-  with_constant<1, kWinogradPoints - 1>(axis.taps, [&]<int Taps>() {
-    if constexpr (Taps > 1) {
-      if (axis.skips_ends) return evaluate_axis<T, Taps, true>(axis);
-    }
-    evaluate_axis<T, Taps, false>(axis);
-  });
 }
 
 template <typename T>
 bool winograd_combine(const Transform& transform) {
-  if (transform.has_few_points) return from_points<T, 1, 2, kFewWinogradPoints>(transform);
-  return with_tile_size(
-      transform, [&]<int Rows, int Columns>() { return from_points<T, Rows, Columns>(transform); });
+  if (transform.rows == 1 && transform.columns == 2) {
+    if (transform.points_per_axis == kFewWinogradPoints)
+      return from_points<T, 1, 2, kFewWinogradPoints>(transform);
+    if (transform.points_per_axis == kManyWinogradPoints)
+      return from_points<T, 1, 2, kManyWinogradPoints>(transform);
+  }
+  return with_shape(transform, [&]<int Rows, int Columns, int Points>() {
+    return from_points<T, Rows, Columns, Points>(transform);
+  });
 }
 
 }  // namespace

@@ -32,6 +32,7 @@ FilterPoints::FilterPoints(const Context& context, const WinogradTiling& tiling,
       winograd_kernels(context).evaluate_axis(
           {.taps = tiling.height().piece_taps,
            .present = exists ? static_cast<int>(taps.size[kHeight]) : 0,
+           .point_count = tiling.height().points(),
            .lines = taps.size[kChannel],
            .width = halfway_.pitch,
            .filter = taps.address(exists ? column * taps.stride[kWidth] : 0),
@@ -60,7 +61,7 @@ void FilterPoints::evaluate(Index row, const Points& result, bool skips_ends) co
   const int taps = tiling_.width().piece_taps;
   winograd_kernels(context_).evaluate_axis({.taps = taps,
                                             .present = taps,
-                                            .has_few_points = tiling_.width().has_few_points(),
+                                            .point_count = tiling_.width().points(),
                                             .skips_ends = skips_ends,
                                             .lines = 1,
                                             .width = elements_,

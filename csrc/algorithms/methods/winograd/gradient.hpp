@@ -7,6 +7,18 @@
 
 namespace fastconv {
 
+class WinogradGradient : public GradientMethod {
+ public:
+  Extents granule(const Context& context) const override { return channel_tile_granule(context); }
+  // The input transform works on whole vectors of channels.
+  Index input_granule(Index output_granule) const override { return output_granule; }
+  Layout sums_layout(const Context& context, const Extents& size) const override {
+    return whole_vector_filter(context, size);
+  }
+  bool add_gradient(const Context& context, const Correlation& part, bool first) const override;
+  Work gradient_work(const Context& context, const Correlation& part) const override;
+};
+
 const GradientMethod& winograd_gradient();
 
 }  // namespace fastconv

@@ -1,14 +1,16 @@
 // Winograd's method for image results. A block's input is transformed once; then, for one block
 // of output channels after another, a GEMM per point is followed by the output transform, while
 // all of it is still in cache.
+#include "algorithms/methods/winograd/method.hpp"
+
 #include <algorithm>
 #include <cstddef>
-#include <limits>
 #include <optional>
 #include <string>
 
 #include "algorithms/chunks.hpp"
 #include "algorithms/filter_blocks.hpp"
+#include "algorithms/methods/winograd/choice.hpp"
 #include "algorithms/methods/winograd/filter_points.hpp"
 #include "algorithms/methods/winograd/gradient.hpp"
 #include "algorithms/methods/winograd/products.hpp"
@@ -159,193 +161,147 @@ class StepRunner {
   Lookahead lookahead_;
 };
 
-// The multiplications along one axis of a schedule, with partial tiles counted whole.
-double cost_along(const Correlation& plain, Axis axis, const Schedule& schedule) {
-  const Index lattice = schedule.lattice[axis];
-  const Index length = plain.output.size[axis] / lattice;
-  const Index longer = plain.output.size[axis] % lattice;
-  const WinogradAxis tiling(plain, axis, schedule);
-  const Index tiles = longer * ceil_divide(length + 1, tiling.tile) +
-                      (lattice - longer) * ceil_divide(length, tiling.tile);
-  // At 64 channels, a transform to six points takes half as long as one point's products.
-  const double transforms = static_cast<double>((tiling.pieces + 1) * tiling.points()) / 12;
-  return static_cast<double>(tiles) * (static_cast<double>(tiling.products()) + transforms);
+constexpr Winograd kWinograd("winograd");
+
+}  // namespace
+
+const GradientMethod* Winograd::gradient() const { return &winograd_gradient(); }
+
+std::optional<std::string> Winograd::objection(const Scenario& scenario) const {
+  const Correlation& correlation = scenario.correlation;
+  if (correlation.windows_overlap(kHeight) || correlation.windows_overlap(kWidth)) return {};
+  return "it saves nothing unless the windows of neighbouring outputs overlap along one of the "
+         "last two spatial axes";
 }
 
-// The taps along the width, in the phase that has fewest.
-Index fewest_taps(const Correlation& whole) {
-  return whole.filter.size[kWidth] / (whole.transposed ? whole.sampling[kWidth].tap_period() : 1);
+bool Winograd::can_stay_local(const Scenario& scenario) const {
+  // So many taps are one chunk, whose last piece is the filter's.
+  constexpr Index kMostTaps = 64;
+  const Correlation& whole = scenario.correlation;
+  return (whole.transposed || whole.sampling[kWidth].tap_period() == 1) &&
+         fewest_taps(whole) >= kFewWinogradPoints - 1 && whole.filter.size[kWidth] <= kMostTaps;
 }
 
-void choose_tile(const Scenario& scenario, const Correlation& plain, Axis axis,
-                 Schedule& schedule) {
-  double least = std::numeric_limits<double>::infinity();
-  Schedule trial = schedule;
-  const auto consider = [&](Index tile, Index points) {
-    trial.tile[axis] = tile;
-    trial.transform[axis] = points;
-    if (const double cost = cost_along(plain, axis, trial); cost < least) {
-      least = cost;
-      schedule = trial;
-    }
+// These were measured on images of steps, as the guard's other numbers were.
+Rounding Winograd::rounding(const Schedule& schedule) const {
+  const Extents& tile = schedule.tile;
+  const Extents& points = schedule.transform;
+  Rounding rounding;
+  if (points[kHeight] == kManyWinogradPoints && points[kWidth] == kManyWinogradPoints) {
+    rounding = {.factor = 4.5, .end_weight = 3};
+  } else if (tile[kHeight] == 5 || tile[kWidth] == 5) {
+    rounding.factor = 2.2;
+  }
+  // Taps along the depth take a third transform, or else make the chains twice as long.
+  if (schedule.chunk[kDepth] > 1) rounding.factor *= tile[kDepth] > 1 ? 3.6 : 1.5;
+  return rounding;
+}
+
+void Winograd::order_sums(const Scenario& scenario, const Correlation& plain,
+                          Schedule& schedule) const {
+  choose_tiles(scenario, plain, schedule);
+  // A task holds a chunk of channels for each piece, so these two bound its scratch memory.
+  constexpr Index kMostTaps = 128;
+  constexpr Index kMostPieces = 32;
+  const auto pieces = [&] {
+    const Correlation chunk = plain.reduction_part(chunks_of(plain, schedule).box(0));
+    return WinogradTiling(scenario.context(schedule), chunk).pieces();
   };
-  if (schedule.has_local_tiles) {
-    consider(2, kFewWinogradPoints);
-    if (fewest_taps(scenario.correlation) >= kWinogradPoints - 1) consider(2, kWinogradPoints);
-  } else {
-    for (Index tile = 2; tile < kWinogradPoints; ++tile) consider(tile, kWinogradPoints);
-  }
+  schedule.chunk = chunk_of_taps(plain.filter, kMostTaps);
+  shrink_taps(plain.filter, schedule.chunk, [&] { return pieces() > kMostPieces; });
+  // With an L1 of 32 KiB this gives each point 256 terms, the fastest number on a Zen 3.
+  const Index channels = plain.filter.size[kChannel];
+  schedule.chunk[kChannel] = even_block(channels, scenario.level1_elements() / 32 / pieces(),
+                                        std::min(channels, kChannelRun));
 }
 
-class Winograd final : public Method {
- public:
-  constexpr Winograd()
-      : Method({.name = "winograd",
-                .algorithm = "winograd",
-                .description = "Winograd tiles",
-                .is_plain_sum = false}) {}
+// How many output channels are multiplied before they are transformed back. 64 is fastest on a
+// Zen 3.
+Index Winograd::filter_block(const Scenario& scenario, const Schedule& schedule) const {
+  return scenario.is_bound_by_filter() ? Method::filter_block(scenario, schedule) : 64;
+}
 
-  const GradientMethod* gradient() const override { return &winograd_gradient(); }
+std::string Winograd::describe(const Schedule& schedule) const {
+  std::string text = Method::describe(schedule) + " of ";
+  if (schedule.tile[kDepth] > 1) text += std::to_string(schedule.tile[kDepth]) + "x";
+  return text + std::to_string(schedule.tile[kHeight]) + "x" +
+         std::to_string(schedule.tile[kWidth]) + " outputs";
+}
 
-  std::optional<std::string> objection(const Scenario& scenario) const override {
-    const Correlation& correlation = scenario.correlation;
-    if (correlation.windows_overlap(kHeight) || correlation.windows_overlap(kWidth)) return {};
-    return "it saves nothing unless the windows of neighbouring outputs overlap along one of the "
-           "last two spatial axes";
-  }
+Index Winograd::packed_bytes(const Context& context, const Correlation& part) const {
+  const WinogradTiling tiling(context, part);
+  return part.filter.size[kGroup] *
+         tiling.bytes_of(FilterPoints::row_for(context, tiling, part.filter.size));
+}
 
-  bool can_stay_local(const Scenario& scenario) const override {
-    // So many taps are one chunk, whose last piece is the filter's.
-    constexpr Index kMostTaps = 64;
-    const Correlation& whole = scenario.correlation;
-    return (whole.transposed || whole.sampling[kWidth].tap_period() == 1) &&
-           fewest_taps(whole) >= kFewWinogradPoints - 1 && whole.filter.size[kWidth] <= kMostTaps;
-  }
-
-  void order_sums(const Scenario& scenario, const Correlation& plain,
-                  Schedule& schedule) const override {
-    schedule.has_local_tiles = scenario.must_stay_local;
-    for (const Axis axis : {kHeight, kWidth}) {
-      if (!plain.windows_overlap(axis) || (schedule.has_local_tiles && axis == kHeight)) continue;
-      schedule.lattice[axis] = plain.sampling[axis].output_period();
-      choose_tile(scenario, plain, axis, schedule);
-    }
-    // A task holds a chunk of channels for each piece, so these two bound its scratch memory.
-    constexpr Index kMostTaps = 128;
-    constexpr Index kMostPieces = 32;
-    const auto pieces = [&] {
-      const Correlation chunk = plain.reduction_part(chunks_of(plain, schedule).box(0));
-      return WinogradTiling(scenario.context(schedule), chunk).pieces();
-    };
-    schedule.chunk = chunk_of_taps(plain.filter, kMostTaps);
-    shrink_taps(plain.filter, schedule.chunk, [&] { return pieces() > kMostPieces; });
-    // With an L1 of 32 KiB this gives each point 256 terms, the fastest number on a Zen 3.
-    const Index channels = plain.filter.size[kChannel];
-    schedule.chunk[kChannel] = even_block(channels, scenario.level1_elements() / 32 / pieces(),
-                                          std::min(channels, kChannelRun));
-  }
-
-  // How many output channels are multiplied before they are transformed back. 64 is fastest on a
-  // Zen 3.
-  Index filter_block(const Scenario& scenario, const Schedule& schedule) const override {
-    return scenario.is_bound_by_filter() ? Method::filter_block(scenario, schedule) : 64;
-  }
-
-  std::string describe(const Schedule& schedule) const override {
-    return Method::describe(schedule) + " of " + std::to_string(schedule.tile[kHeight]) + "x" +
-           std::to_string(schedule.tile[kWidth]) + " outputs";
-  }
-
-  Extents granule(const Context& context) const override { return channel_tile_granule(context); }
-
-  Layout filter_layout(const Context& context, const Extents& size) const override {
-    return whole_vector_filter(context, size);
-  }
-
-  Index packed_bytes(const Context& context, const Correlation& part) const override {
-    const WinogradTiling tiling(context, part);
-    return part.filter.size[kGroup] *
-           tiling.bytes_of(FilterPoints::row_for(context, tiling, part.filter.size));
-  }
-
-  void pack(const Context& context, const Correlation& part, std::byte* packed) const override {
-    const WinogradTiling tiling(context, part);
-    const Extents& size = part.filter.size;
-    const Index slice = slice_channels(tiling);
-    Points points = FilterPoints::row_for(context, tiling, size);
-    for (Index group = 0; group < size[kGroup]; ++group) {
-      const Tensor filter = part.filter.slice(kGroup, {group, 1});
-      for (Index first = 0; first < size[kChannel]; first += slice) {
-        points.memory = packed + group * tiling.bytes_of(points) +
-                        context.bytes(first * tiling.pieces() * points.pitch);
-        Scratch scratch;
-        const FilterPoints source(
-            context, tiling, filter.slice(kChannel, clip({first, slice}, size[kChannel])), scratch);
-        for (Index row = 0; row < tiling.height().points(); ++row) {
-          source.evaluate_row(row, points);
-          points.memory += context.bytes(tiling.width().points() * points.stride);
-        }
+void Winograd::pack(const Context& context, const Correlation& part, std::byte* packed) const {
+  const WinogradTiling tiling(context, part);
+  const Extents& size = part.filter.size;
+  const Index slice = slice_channels(tiling);
+  Points points = FilterPoints::row_for(context, tiling, size);
+  for (Index group = 0; group < size[kGroup]; ++group) {
+    const Tensor filter = part.filter.slice(kGroup, {group, 1});
+    for (Index first = 0; first < size[kChannel]; first += slice) {
+      points.memory = packed + group * tiling.bytes_of(points) +
+                      context.bytes(first * tiling.pieces() * points.pitch);
+      Scratch scratch;
+      const FilterPoints source(
+          context, tiling, filter.slice(kChannel, clip({first, slice}, size[kChannel])), scratch);
+      for (Index row = 0; row < tiling.height().points(); ++row) {
+        source.evaluate_row(row, points);
+        points.memory += context.bytes(tiling.width().points() * points.stride);
       }
     }
   }
+}
 
-  Work packing_work(const Context& context, const Correlation& part) const override {
-    const WinogradTiling tiling(context, part);
-    const Extents& size = part.filter.size;
-    const Tensor slice =
-        part.filter.slice(kGroup, {0, 1}).slice(kChannel, {0, slice_channels(tiling)});
-    Work work;
-    work.add(FilterPoints::work(context, tiling, slice),
-             static_cast<double>(size[kGroup] * size[kChannel]) /
-                 static_cast<double>(slice.size[kChannel]));
-    return work;
+Work Winograd::packing_work(const Context& context, const Correlation& part) const {
+  const WinogradTiling tiling(context, part);
+  const Extents& size = part.filter.size;
+  const Tensor slice =
+      part.filter.slice(kGroup, {0, 1}).slice(kChannel, {0, slice_channels(tiling)});
+  Work work;
+  work.add(FilterPoints::work(context, tiling, slice),
+           static_cast<double>(size[kGroup] * size[kChannel]) /
+               static_cast<double>(slice.size[kChannel]));
+  return work;
+}
+
+bool Winograd::accepts(const Context& context, const Tensor& output) const {
+  return has_whole_vectors(context, output, kChannel);
+}
+
+bool Winograd::compute(const Context& context, const Step& step) const {
+  return StepRunner(context, step).run();
+}
+
+Work Winograd::work(const Context& context, const Correlation& part) const {
+  const WinogradTiling tiling(context, part);
+  const Extents& size = part.filter.size;
+  const Index outputs = std::min(size[kFilterOutput], context.schedule.filter_block);
+  const Points sums = sum_points(context, tiling, outputs);
+  const double blocks =
+      static_cast<double>(size[kGroup] * size[kFilterOutput]) / static_cast<double>(outputs);
+  const Index slice = slice_channels(tiling);
+  const Index slices = ceil_divide(size[kChannel], slice);
+
+  Work work = tiling.input_work();
+  const Index spare_point = context.bytes(tiling.input_points().stride);
+  work.add_scratch(static_cast<double>(tiling.bytes_of(sums) + spare_point));
+  work.add_scratch(static_cast<double>(context.bytes(2 * sums.pitch) + Lookahead::kScratchBytes));
+  work.add_scratch(static_cast<double>(PointProducts::table_entries(tiling) + 256) * sizeof(Index));
+  if (slices > 1 || !sums_can_replace_input(context, tiling, size[kFilterOutput])) {
+    work.hot_bytes += static_cast<double>(tiling.bytes_of(sums));
   }
-
-  bool accepts(const Context& context, const Tensor& output) const override {
-    return has_whole_vectors(context, output, kChannel);
-  }
-
-  Layout output_layout(const Context& context, const Extents& size) const override {
-    return whole_vector_image(context, size);
-  }
-
-  bool compute(const Context& context, const Step& step) const override {
-    return StepRunner(context, step).run();
-  }
-
-  Work work(const Context& context, const Correlation& part) const override {
-    const WinogradTiling tiling(context, part);
-    const Extents& size = part.filter.size;
-    const Index outputs = std::min(size[kFilterOutput], context.schedule.filter_block);
-    const Points sums = sum_points(context, tiling, outputs);
-    const double blocks =
-        static_cast<double>(size[kGroup] * size[kFilterOutput]) / static_cast<double>(outputs);
-    const Index slice = slice_channels(tiling);
-    const Index slices = ceil_divide(size[kChannel], slice);
-
-    Work work = tiling.input_work();
-    const Index spare_point = context.bytes(tiling.input_points().stride);
-    work.add_scratch(static_cast<double>(tiling.bytes_of(sums) + spare_point));
-    work.add_scratch(static_cast<double>(context.bytes(2 * sums.pitch) + Lookahead::kScratchBytes));
-    work.add_scratch(static_cast<double>(PointProducts::table_entries(tiling) + 256) *
-                     sizeof(Index));
-    if (slices > 1 || !sums_can_replace_input(context, tiling, size[kFilterOutput])) {
-      work.hot_bytes += static_cast<double>(tiling.bytes_of(sums));
-    }
-    const double products = blocks * static_cast<double>(tiling.points());
-    const Index terms = size[kChannel] * tiling.products() / tiling.points();
-    work.add_products(context, {tiling.tiles(), sums.pitch, ceil_divide(terms, slices), 1},
-                      products * static_cast<double>(slices));
-    work.moves += blocks * static_cast<double>(tiling.tiles() * (sums.pitch / context.lanes())) *
-                  tiling.transform_moves(tiling.tile_outputs());
-    work.calls += tiling.calls(blocks, products);
-    return work;
-  }
-};
-
-constexpr Winograd kWinograd;
-
-}  // namespace
+  const double products = blocks * static_cast<double>(tiling.points());
+  const Index terms = size[kChannel] * tiling.products() / tiling.points();
+  work.add_products(context, {tiling.tiles(), sums.pitch, ceil_divide(terms, slices), 1},
+                    products * static_cast<double>(slices));
+  work.moves += blocks * static_cast<double>(tiling.tiles() * (sums.pitch / context.lanes())) *
+                tiling.transform_moves(tiling.tile_outputs());
+  work.calls += tiling.calls(blocks, products);
+  return work;
+}
 
 const Method& winograd_method() { return kWinograd; }
 

@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
+#include <limits>
 
 namespace fastconv {
 namespace {
 
 constexpr double kCallsPerRowOfTiles = 0.23;
 
-constexpr TileOffsets kAllOutside = {{kOutside, kOutside, kOutside, kOutside, kOutside, kOutside}};
+constexpr TileOffsets kAllOutside = {
+    {kOutside, kOutside, kOutside, kOutside, kOutside, kOutside, kOutside, kOutside}};
 
 TileOffsets offsets_of(const Range& range, Index stride) {
   TileOffsets offsets = kAllOutside;
@@ -62,7 +64,7 @@ const TileOffsets* input_offsets(const Correlation& part, const Window& window, 
       // and a constant border may be huge. So the tile repeats its last needed input in their
       // place.
       if (border.is_constant() && !border.is_zero()) {
-        std::fill(offsets + needed, offsets + kWinogradPoints, offsets[needed - 1]);
+        std::fill(offsets + needed, offsets + kTileOffsets, offsets[needed - 1]);
       }
     }
   }
@@ -159,7 +161,7 @@ Transform WinogradTiling::transform_for(const Points& values, Index channels,
   Transform transform{};
   transform.rows = height_.tile;
   transform.columns = width_.tile;
-  transform.has_few_points = width_.has_few_points();
+  transform.points_per_axis = std::max(height_.points(), width_.points());
   transform.lines = 1;
   transform.width = round_up(channels, context_.lanes());
   transform.outside = scratch.bytes(context_.bytes(transform.width));
@@ -280,8 +282,8 @@ bool WinogradTiling::combine_image(const Points& values, const Tensor& image,
   return finite;
 }
 
-bool WinogradTiling::combine_filter(const Points& values, const Tensor& filter,
-                                    bool accumulate) const {
+bool WinogradTiling::combine_filter(const Points& values, const Tensor& filter, bool accumulate,
+                                    const std::byte* largest) const {
   Scratch scratch;
   Transform transform = transform_for(values, filter.size[kFilterOutput], scratch);
   transform.rows = height_.piece_taps;
@@ -289,7 +291,15 @@ bool WinogradTiling::combine_filter(const Points& values, const Tensor& filter,
   transform.lines = filter.size[kChannel];
   transform.tile_line_stride = filter.stride[kChannel];
   transform.epilogue.accumulate = accumulate;
-  transform.zeroes_noise = true;
+  // Where no product of two channels meets at a tap, its gradient is exactly zero, but the points
+  // cancel only up to rounding. An optimiser that divides by the gradient's size would magnify that
+  // noise. These units in the last place of the largest point cover it for sparse and chequered
+  // gradients. Large tiles have far larger points than results, and nested ones round twice.
+  const double units = largest != nullptr ? 80 : (is_large() ? 2 : 8);
+  transform.noise =
+      units * (context_.type == DataType::kFloat32 ? std::numeric_limits<float>::epsilon()
+                                                   : std::numeric_limits<double>::epsilon());
+  transform.largest_points = largest;
   bool finite = true;
   for (Index piece = 0; piece < pieces(); ++piece) {
     const Box taps = taps_of(piece);

@@ -39,7 +39,6 @@ struct WinogradAxis {
   WinogradAxis(const Correlation& part, Axis axis, const Schedule& schedule);
 
   int points() const { return point_count; }
-  bool has_few_points() const { return point_count == kFewWinogradPoints; }
   // Summed over the points: how many pieces take part.
   Index products() const { return tile == 1 ? pieces : (point_count - 1) * pieces + full_pieces; }
 
@@ -60,6 +59,8 @@ class WinogradTiling {
   const WinogradAxis& height() const { return height_; }
   const WinogradAxis& width() const { return width_; }
   Index points() const { return height_.points() * width_.points(); }
+  // Whether both axes have eight points.
+  bool is_large() const { return points() == Index{kManyWinogradPoints} * kManyWinogradPoints; }
   Index pieces() const { return depth_.pieces * height_.pieces * width_.pieces; }
   Index products() const { return depth_.products() * height_.products() * width_.products(); }
   Index rows_of_tiles() const { return part_.output.size[kBatch] * depth_.tiles * height_.tiles; }
@@ -101,8 +102,10 @@ class WinogradTiling {
   bool combine_image(const Points& values, const Tensor& image, const Epilogue& epilogue) const;
 
   // The same from a row per piece and input channel to one group of a filter. It zeroes the results
-  // that are only rounding noise.
-  bool combine_filter(const Points& values, const Tensor& filter, bool accumulate) const;
+  // that are only rounding noise. That follows from their largest points, unless a row for each
+  // input channel gives other magnitudes.
+  bool combine_filter(const Points& values, const Tensor& filter, bool accumulate,
+                      const std::byte* largest = nullptr) const;
 
   // The cost in moves of transforming one vector of a tile to or from the given spatial size.
   double transform_moves(Index spatial_size) const;
@@ -132,5 +135,11 @@ inline bool has_whole_vectors(const Context& context, const Tensor& tensor, Axis
 // spare lanes are zeroed, since the guard would act on a stale NaN there.
 Tensor padded_copy(const Context& context, const Layout& layout, const Tensor& source,
                    Scratch& scratch);
+
+// The image itself, or else such a copy.
+inline Tensor with_whole_vectors(const Context& context, const Tensor& image, Scratch& scratch) {
+  if (has_whole_vectors(context, image, kChannel)) return image;
+  return padded_copy(context, whole_vector_image(context, image.size), image, scratch);
+}
 
 }  // namespace fastconv
