@@ -280,6 +280,10 @@ def test_an_integer_result_has_its_own_type_whatever_ran_before(order):
     for code in order:
         x = np.ones(3, code)
         assert numpy_front.convolve(x, x).dtype.type is np.convolve(x, x).dtype.type
+        assert (
+            signal.convolve2d([x], x[None]).dtype.type
+            is scipy.signal.convolve2d([x], x[None]).dtype.type
+        )
         named = np.dtype(x.dtype.name).type
         assert fastconv.conv(x[None, :, None], x[:, None, None]).dtype.type is named
         assert ndimage.correlate(x, x).dtype.type is named

@@ -15,7 +15,6 @@ from ...._inner import (
     Shape,
     choice,
     execute,
-    native,
     plain,
     show,
 )
@@ -85,7 +84,7 @@ def _pads(taps: int, mode: str, flip: bool) -> tuple[int, int]:
 
 
 def _common_dtype(first: DType, second: DType) -> DType:
-    dtype = native(np.promote_types(first, second))
+    dtype = np.promote_types(first, second)
     if dtype.char not in "?e":
         return dtype
     # SciPy raises ValueError here, not TypeError.
