@@ -73,6 +73,12 @@ bool width_joins_channels(const Window& window, const Tensor& filter) {
          filter.stride[kWidth] == channels * filter.stride[kChannel];
 }
 
+// The filter as whole rows of output channels, for blocks that make no panels.
+Layout row_layout(const Context& context, const Extents& size) {
+  return lay_out(context.type, size, {kGroup, kDepth, kHeight, kWidth, kChannel, kFilterOutput},
+                 {.multiple = context.lanes(), .skewed_axes = 1});
+}
+
 class IndirectGemm final : public Method {
  public:
   constexpr IndirectGemm(const MethodTraits& own_traits, Axis filter_lanes)
@@ -105,8 +111,26 @@ class IndirectGemm final : public Method {
       return lay_out(context.type, size, {kGroup, kFilterOutput, kDepth, kHeight, kWidth, kChannel},
                      {.skewed_axes = 4});
     }
-    return lay_out(context.type, size, {kGroup, kDepth, kHeight, kWidth, kChannel, kFilterOutput},
-                   {.multiple = context.lanes(), .skewed_axes = 1});
+    if (!takes_panels(context, size)) return row_layout(context, size);
+    return lay_out(context.type, as_packed(context, {.size = size}).size,
+                   {kGroup, kDepth, kHeight, kWidth, kChannel, kFilterOutput}, {.skewed_axes = 5});
+  }
+
+  // A last, narrower block may have no panels, and must fit the same slot.
+  Index packed_bytes(const Context& context, const Correlation& part) const override {
+    const Index bytes = filter_layout(context, part.filter.size).bytes();
+    return dots_ ? bytes : std::max(bytes, row_layout(context, part.filter.size).bytes());
+  }
+
+  void pack(const Context& context, const Correlation& part, std::byte* packed) const override {
+    copy(context.table, filter_layout(context, part.filter.size).at(packed), as_packed(context, part.filter));
+  }
+
+  Work packing_work(const Context& context, const Correlation& part) const override {
+    if (dots_) return Method::packing_work(context, part);
+    Work work;
+    work.add_copy(context, row_layout(context, part.filter.size).tensor, part.filter);
+    return work;
   }
 
   std::optional<double> unpacked_slowdown(const Context& context,
@@ -205,6 +229,16 @@ class IndirectGemm final : public Method {
     Fetches fetches;
   };
 
+  // A tile reads its panel from front to back, which gained up to 6% on a Zen 3.
+  bool takes_panels(const Context& context, const Extents& size) const {
+    const Index width = context.kernels().tile_columns;
+    return !dots_ && size[kGroup] == 1 && size[kFilterOutput] % width == 0;
+  }
+
+  Tensor as_packed(const Context& context, const Tensor& filter) const {
+    return takes_panels(context, filter.size) ? in_panels(filter, kFilterOutput, context.kernels().tile_columns) : filter;
+  }
+
   void multiply(const Context& context, Operands& operands, const Region& region) const {
     const Step& step = operands.step;
     const Window& window = operands.window;
@@ -260,7 +294,9 @@ class IndirectGemm final : public Method {
     gemm.a_step = 1;
     gemm.b_step = filter.stride[dots_ ? kFilterOutput : kChannel];
     gemm.c_ahead = context.kernels().tile_rows * output.stride[kWidth];
-    for (Index group = 0; group < filter.size[kGroup]; ++group) {
+    // Panels take the place of the groups.
+    if (filter.size[kFilterOutput] < outputs.count) gemm.b_panel_stride = filter.stride[kGroup];
+    for (Index group = 0; group < output.size[kGroup]; ++group) {
       gemm.a = input.address(group * input.stride[kGroup] + first_input);
       gemm.b = filter.address(group * filter.stride[kGroup] + first_weight);
       gemm.c = output.address(group * output.stride[kGroup] + outputs.first);
