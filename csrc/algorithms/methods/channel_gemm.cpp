@@ -123,7 +123,8 @@ class IndirectGemm final : public Method {
   }
 
   void pack(const Context& context, const Correlation& part, std::byte* packed) const override {
-    copy(context.table, filter_layout(context, part.filter.size).at(packed), as_packed(context, part.filter));
+    copy(context.table, filter_layout(context, part.filter.size).at(packed),
+         as_packed(context, part.filter));
   }
 
   Work packing_work(const Context& context, const Correlation& part) const override {
@@ -197,9 +198,10 @@ class IndirectGemm final : public Method {
     if (dots_) {
       constexpr double kMovesToSumLanes = 4.5;
       constexpr double kMovesPerTap = 0.09;
-      // A tile has four pixels, whether or not there are so many.
-      const auto results =
-          static_cast<double>(size[kGroup] * size[kFilterOutput] * round_up(part.pixels(), 4));
+      // A tile has four pixels, whether or not there are so many. A lone one costs as much as two.
+      const Index pixels =
+          part.pixels() == 1 && size[kFilterOutput] >= 6 ? 2 : round_up(part.pixels(), 4);
+      const auto results = static_cast<double>(size[kGroup] * size[kFilterOutput] * pixels);
       const auto vectors = static_cast<double>(product(size, kReductionAxes) / context.lanes());
       // With one column, the four sums wait on latency.
       work.multiplies += share * results * vectors *
@@ -236,7 +238,9 @@ class IndirectGemm final : public Method {
   }
 
   Tensor as_packed(const Context& context, const Tensor& filter) const {
-    return takes_panels(context, filter.size) ? in_panels(filter, kFilterOutput, context.kernels().tile_columns) : filter;
+    return takes_panels(context, filter.size)
+               ? in_panels(filter, kFilterOutput, context.kernels().tile_columns)
+               : filter;
   }
 
   void multiply(const Context& context, Operands& operands, const Region& region) const {

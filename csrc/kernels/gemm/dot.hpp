@@ -9,18 +9,20 @@ namespace {
 // Twelve sums, three vectors of `b` and one of `a` fill sixteen registers.
 constexpr int kDotRows = 4;
 constexpr int kDotColumns = 3;
+// A lone row has a load for each product, so six sums keep the arithmetic as busy as it can be.
+constexpr int kColumnsOfLoneRow = 6;
 
-template <typename T, int Columns>
+template <typename T, int Rows, int Columns>
 void dot_tile(const Gemm& gemm, Index row, Index column) {
   // A short last tile repeats its last row.
-  Index rows[kDotRows];
-  const T* a[kDotRows];
+  Index rows[Rows];
+  const T* a[Rows];
   FASTCONV_UNROLL
-  for (int i = 0; i < kDotRows; ++i) {
+  for (int i = 0; i < Rows; ++i) {
     rows[i] = smaller(row + i, gemm.rows - 1);
     a[i] = static_cast<const T*>(gemm.a) + gemm.a_rows[rows[i]];
   }
-  Vector<T> sums[kDotRows * Columns];
+  Vector<T> sums[Rows * Columns];
   FASTCONV_UNROLL
   for (Vector<T>& sum : sums) sum = Vector<T>{};
   const Index b_step = gemm.b_step;
@@ -33,7 +35,7 @@ void dot_tile(const Gemm& gemm, Index row, Index column) {
       FASTCONV_UNROLL
       for (int j = 0; j < Columns; ++j) b_values[j] = load(b + j * b_step);
       FASTCONV_UNROLL
-      for (int i = 0; i < kDotRows; ++i) {
+      for (int i = 0; i < Rows; ++i) {
         const Vector<T> a_value = load(a[i] + k);
         FASTCONV_UNROLL
         for (int j = 0; j < Columns; ++j) {
@@ -45,13 +47,13 @@ void dot_tile(const Gemm& gemm, Index row, Index column) {
     }
   }
 
-  Vector<T, 1> results[kDotRows * Columns];
+  Vector<T, 1> results[Rows * Columns];
   FASTCONV_UNROLL
-  for (int index = 0; index < kDotRows * Columns; ++index) {
+  for (int index = 0; index < Rows * Columns; ++index) {
     results[index][0] = sum_of_lanes<T>(sums[index]);
   }
   const Epilogue epilogue = gemm.epilogue;
-  for (int i = 0; i < kDotRows && row + i < gemm.rows; ++i) {
+  for (int i = 0; i < Rows && row + i < gemm.rows; ++i) {
     T* const c = static_cast<T*>(gemm.c) + gemm.c_rows[row + i] + column;
     const auto for_each_sum = [&](const auto& body) __attribute__((always_inline)) {
       FASTCONV_UNROLL
@@ -68,12 +70,17 @@ void dot(const Gemm& gemm) {
   for (Index row = 0; row < gemm.rows; row += kDotRows) {
     // A few columns use up their rows faster than memory brings the next ones unasked.
     if (gemm.a_ahead != 0) fetch_rows<T>(gemm, row + 4 * kDotRows, row + 5 * kDotRows);
-    for (Index column = 0; column < gemm.columns;) {
+    Index column = 0;
+    for (; row + 1 == gemm.rows && column + kColumnsOfLoneRow <= gemm.columns;
+         column += kColumnsOfLoneRow) {
+      dot_tile<T, 1, kColumnsOfLoneRow>(gemm, row, column);
+    }
+    while (column < gemm.columns) {
       // Four columns go as two and two, not three and one.
       const Index left = gemm.columns - column;
       const Index columns = left == 4 ? 2 : smaller(left, kDotColumns);
       with_constant<1, kDotColumns>(
-          columns, [&]<int Columns>() { dot_tile<T, Columns>(gemm, row, column); });
+          columns, [&]<int Columns>() { dot_tile<T, kDotRows, Columns>(gemm, row, column); });
       column += columns;
     }
   }
