@@ -61,6 +61,8 @@ class Search {
     for (; pixels > 0 && best_.tasks == 0; pixels /= 4) {
       shape_block(schedule, pixels, granule_[kHeight]);
       consider(schedule);
+      // A filter gradient would rather give up channels than pixels, which takes a search.
+      if (scenario_.is_filter_gradient) break;
     }
     return best_cycles_;
   }
