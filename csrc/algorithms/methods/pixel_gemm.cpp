@@ -120,6 +120,9 @@ class PixelGemm final : public Method {
         context,
         {size[kChannel], product(size, kSpatialAxes), product(part.filter.size, kReductionAxes), 1},
         static_cast<double>(size[kBatch] * size[kGroup]));
+    // A band's first tile waits for its weights, so narrow blocks lose: up to 8% on a Zen 3.
+    constexpr double kMovesPerWeight = 0.15;
+    work.moves += kMovesPerWeight * static_cast<double>(part.filter.elements() * size[kBatch]);
     work.multiplies *= 1.05;  // Its operands lie further apart than those of channel_gemm.
     return work;
   }
