@@ -1,5 +1,7 @@
 #include "layer.hpp"
 
+#include <algorithm>
+#include <numeric>
 #include <random>
 
 namespace fastconv::testing {
@@ -25,11 +27,12 @@ void add_products(Example& example, const Correlation& forward, const Extents& o
     y = example.bias[output[kGroup] * forward.output.size[kChannel] + output[kChannel]];
   }
   const Index kernel = forward.filter.size[kWidth];
-  for (Index number = 0; number < kernel * kernel; ++number) {
-    const Extents tap = {output[kChannel], output[kGroup], 0, 0, number / kernel, number % kernel};
+  for (Index number = 0; number < forward.taps(); ++number) {
+    const Extents tap = {output[kChannel],           output[kGroup],           0,
+                         number / (kernel * kernel), number / kernel % kernel, number % kernel};
     Extents input = {output[kBatch], output[kGroup], 0, 0, 0, 0};
     bool inside = true;
-    for (const Axis axis : {kHeight, kWidth}) {
+    for (const Axis axis : kSpatialAxes) {
       const auto [stride, dilation, padding] = forward.sampling[axis];
       input[axis] = output[axis] * stride + tap[axis] * dilation - padding;
       inside = inside && input[axis] >= 0 && input[axis] < forward.input.size[axis];
@@ -52,21 +55,31 @@ void add_products(Example& example, const Correlation& forward, const Extents& o
 
 Convolution Layer::convolution(Pass pass, bool channels_last) const {
   const Index padding = (kernel - 1) * dilation / 2;
+  const auto per_axis = [&](Index of_depth, Index of_height, Index of_width) {
+    return depth > 0 ? std::vector{of_depth, of_height, of_width}
+                     : std::vector{of_height, of_width};
+  };
+  std::vector<Index> filter_axes(depth > 0 ? 5 : 4);
+  std::iota(filter_axes.begin(), filter_axes.end(), 0);
+  if (channels_last) {
+    std::rotate(filter_axes.begin(), filter_axes.end() - 2, filter_axes.end());
+    std::swap(filter_axes[0], filter_axes[1]);
+  }
   return {
       .pass = pass,
       .batch = batch,
       .groups = groups,
       .input_channels = inputs,
       .output_channels = outputs,
-      .input_size = {height, width},
-      .output_size = {ceil_divide(height, stride), ceil_divide(width, stride)},
-      .kernel_size = {kernel, kernel},
-      .stride = {stride, stride},
-      .dilation = {dilation, dilation},
-      .padding_before = {padding, padding},
+      .input_size = per_axis(depth, height, width),
+      .output_size = per_axis(ceil_divide(depth, stride), ceil_divide(height, stride),
+                              ceil_divide(width, stride)),
+      .kernel_size = per_axis(kernel, kernel, kernel),
+      .stride = per_axis(stride, stride, stride),
+      .dilation = per_axis(dilation, dilation, dilation),
+      .padding_before = per_axis(padding, padding, padding),
       .channels_last = channels_last,
-      .filter_axes =
-          channels_last ? std::vector<Index>{3, 2, 0, 1} : std::vector<Index>{0, 1, 2, 3},
+      .filter_axes = filter_axes,
       .activation = pass == Pass::kForward && stride > 1 ? Activation::kRelu : Activation::kNone};
 }
 

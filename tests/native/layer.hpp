@@ -1,4 +1,4 @@
-// Two-dimensional test layers, with data and the plain sum of each pass.
+// Test layers of two or three axes, with data and the plain sum of each pass.
 #pragma once
 
 #include <vector>
@@ -10,6 +10,7 @@ namespace fastconv::testing {
 // Channels are per group. The padding is half the kernel's span.
 struct Layer {
   const char* name;
+  Index depth = 0;  // Only a layer of three axes has one.
   Index height = 1;
   Index width = 1;
   Index inputs = 1;

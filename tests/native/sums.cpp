@@ -38,6 +38,9 @@ constexpr Layer kSmallLayers[] = {
      .groups = 5,
      .dilation = 2},
     {.name = "depthwise", .height = 4, .width = 19, .groups = 35, .batch = 1},
+    {.name = "5x5", .height = 4, .width = 8, .inputs = 17, .outputs = 5, .kernel = 5, .batch = 1},
+    {.name = "volume", .depth = 5, .height = 2, .width = 3, .inputs = 17, .outputs = 5, .batch = 1},
+    {.name = "panels", .height = 2, .width = 4, .inputs = 5, .outputs = 128, .kernel = 1},
     {.name = "image", .height = 9, .width = 131, .kernel = 7, .batch = 1},
 };
 
@@ -45,6 +48,7 @@ constexpr Layer kSmallLayers[] = {
 constexpr Layer kLargeLayers[] = {
     {.name = "dense", .height = 13, .width = 14, .inputs = 16, .outputs = 35, .batch = 3},
     {.name = "strided", .height = 31, .width = 33, .inputs = 7, .outputs = 18, .stride = 2},
+    {.name = "volume", .depth = 8, .height = 9, .width = 8, .inputs = 8, .outputs = 8},
     {.name = "depthwise", .height = 25, .width = 27, .groups = 35},
 };
 
