@@ -50,7 +50,7 @@ void dot_tile(const Gemm& gemm, Index row, Index column) {
   Vector<T, 1> results[Rows * Columns];
   FASTCONV_UNROLL
   for (int index = 0; index < Rows * Columns; ++index) {
-    results[index][0] = sum_of_lanes<T>(sums[index]);
+    results[index] = Vector<T, 1>{sum_of_lanes<T>(sums[index])};
   }
   const Epilogue epilogue = gemm.epilogue;
   for (int i = 0; i < Rows && row + i < gemm.rows; ++i) {
