@@ -135,3 +135,15 @@ def test_the_medians_of_scipy_signal(name):
     with fastconv.accelerate("scipy") as on:
         assert_same(getattr(signal, name)(IMAGE, 5), expected)
     assert on.taken == {f"scipy.signal.{name}": 1}
+
+
+def test_a_line_of_long_longs_has_scipys_outcome():
+    def outcome():
+        try:
+            return ndimage.median_filter(np.arange(100_000, dtype="q"), 5).tolist()
+        except TypeError as error:
+            return str(error)
+
+    wanted = outcome()
+    with fastconv.accelerate():
+        assert outcome() == wanted

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
 
-from ...._inner import Array
+from ...._inner import Array, native
 from ..._shared.drop_in import Declined, Ready, Rules, drop_in
 from .._arguments import one_axis
 from ._images import result_for
@@ -262,3 +262,5 @@ def _check_line(rules: Rules, x: Array, window: Window, out: Array) -> None:
         or not out.flags.c_contiguous
     ):
         raise Declined("a rank on one axis whose result SciPy converts")
+    if any(array.dtype.num != native(array.dtype).num for array in (x, out)):
+        raise Declined("a rank on one axis of a C type that SciPy may refuse")
