@@ -29,6 +29,8 @@ struct Copy {
 constexpr int kMostZipped = 4;
 
 constexpr int kNarrowTileRows = 8;
+// A lone row of dot products has a load for each product, so six sums keep the arithmetic busy.
+constexpr int kColumnsOfLoneRow = 6;
 
 // The most terms that are added one after another. Rounding errors grow with the length of such a
 // chain: 256 equal float32 terms are summed to within 4e-6. Longer sums are sums of chains.

@@ -125,6 +125,8 @@ def test_filters_whose_sums_round_more_keep_the_bound(name, change, isa):
 ROUGH_TILES = {
     "3x3": ("winograd", Layer((28, 28), inputs=64, outputs=16)),
     "5x5": ("winograd", Layer((28, 28), 5, inputs=32, outputs=16)),
+    "4x4-stride-2": ("winograd", Layer((60, 60), 4, inputs=16, outputs=16, stride=2)),
+    "7x7": ("winograd", Layer((24, 24), 7, inputs=16, outputs=16, batch=1)),
     "9x9": ("winograd", Layer((20, 20), 9, inputs=16, outputs=16, batch=1)),
     "5x5x5": ("winograd", Layer((6, 12, 12), 5, inputs=16, outputs=16, batch=1)),
     "3x3x3": ("nested_winograd", Layer((12, 12, 12), inputs=32, outputs=16, batch=1)),

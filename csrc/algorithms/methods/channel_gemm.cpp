@@ -199,8 +199,9 @@ class IndirectGemm final : public Method {
       constexpr double kMovesToSumLanes = 4.5;
       constexpr double kMovesPerTap = 0.09;
       // A tile has four pixels, whether or not there are so many. A lone one costs as much as two.
-      const Index pixels =
-          part.pixels() == 1 && size[kFilterOutput] >= 6 ? 2 : round_up(part.pixels(), 4);
+      const Index pixels = part.pixels() == 1 && size[kFilterOutput] >= kColumnsOfLoneRow
+                               ? 2
+                               : round_up(part.pixels(), 4);
       const auto results = static_cast<double>(size[kGroup] * size[kFilterOutput] * pixels);
       const auto vectors = static_cast<double>(product(size, kReductionAxes) / context.lanes());
       // With one column, the four sums wait on latency.

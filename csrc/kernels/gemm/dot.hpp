@@ -9,8 +9,6 @@ namespace {
 // Twelve sums, three vectors of `b` and one of `a` fill sixteen registers.
 constexpr int kDotRows = 4;
 constexpr int kDotColumns = 3;
-// A lone row has a load for each product, so six sums keep the arithmetic as busy as it can be.
-constexpr int kColumnsOfLoneRow = 6;
 
 template <typename T, int Rows, int Columns>
 void dot_tile(const Gemm& gemm, Index row, Index column) {

@@ -192,8 +192,12 @@ Rounding Winograd::rounding(const Schedule& schedule) const {
   } else if (tile[kHeight] == 5 || tile[kWidth] == 5) {
     rounding.factor = 2.2;
   }
-  // Taps along the depth take a third transform, or else make the chains twice as long.
-  if (schedule.chunk[kDepth] > 1) rounding.factor *= tile[kDepth] > 1 ? 3.6 : 1.5;
+  if (tile[kDepth] > 1) rounding.factor *= 6;
+  // Several pieces make the chains twice as long.
+  const bool has_pieces = std::ranges::any_of(kSpatialAxes, [&](Axis axis) {
+    return schedule.chunk[axis] > points[axis] + 1 - tile[axis];
+  });
+  if (has_pieces) rounding.factor *= 1.5;
   return rounding;
 }
 
